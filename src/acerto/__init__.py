@@ -1,0 +1,70 @@
+"""Test AI agents by what they did, and get a ship / don't-ship verdict.
+
+The names here are the whole public API. Each is imported on first use, so that an agent can call
+`acerto.evaluating()` in production at no cost.
+"""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from acerto.agents.context import Context as Context
+    from acerto.model.errors import AcertoError as AcertoError
+    from acerto.model.errors import StoreError as StoreError
+    from acerto.model.errors import SuiteError as SuiteError
+    from acerto.model.errors import ToolError as ToolError
+    from acerto.model.errors import ToolTimeout as ToolTimeout
+    from acerto.model.errors import UsageError as UsageError
+    from acerto.model.evidence import Evidence as Evidence
+    from acerto.model.ledger import Call as Call
+    from acerto.model.report import CaseReport as CaseReport
+    from acerto.model.report import Report as Report
+    from acerto.model.report import Summary as Summary
+    from acerto.model.result import Result as Result
+    from acerto.model.trial import Trial as Trial
+    from acerto.run.api import arun as arun
+    from acerto.run.api import run as run
+    from acerto.runtime.evaluating import evaluating as evaluating
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "AcertoError": "model.errors",
+    "Call": "model.ledger",
+    "CaseReport": "model.report",
+    "Context": "agents.context",
+    "Evidence": "model.evidence",
+    "Report": "model.report",
+    "Result": "model.result",
+    "StoreError": "model.errors",
+    "SuiteError": "model.errors",
+    "Summary": "model.report",
+    "ToolError": "model.errors",
+    "ToolTimeout": "model.errors",
+    "Trial": "model.trial",
+    "UsageError": "model.errors",
+    "arun": "run.api",
+    "evaluating": "runtime.evaluating",
+    "run": "run.api",
+}
+__all__ = list(_HOMES)
+
+
+class _Package(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'acerto' has no attribute {name!r}")
+        return getattr(import_module(f"acerto.{_HOMES[name]}"), name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Importing the package `acerto.run` would otherwise replace the function of that name.
+        if not (name in _HOMES and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return [*__all__, "__version__"]
+
+
+sys.modules[__name__].__class__ = _Package

@@ -1,0 +1,1 @@
+"""The nouns of acerto. Nothing here does I/O."""

@@ -1,0 +1,105 @@
+"""A case: what the agent is given, and what must be true afterwards."""
+
+from hashlib import blake2b
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from acerto.model.values import Json, Record
+
+FaultKind: TypeAlias = Literal[
+    "fail", "rate_limit", "lose_response", "delay", "partial", "stale_read", "malformed", "drop_write"
+]
+# One check key and its options, as written. Cases stay plain data, so they can be stored and shipped.
+CheckData: TypeAlias = dict[str, Any]
+
+
+class Fault(Struct, frozen=True, omit_defaults=True):
+    call: str
+    fault: FaultKind
+    nth: int = 1
+    times: int | Literal["always"] = 1
+    status: int | None = None
+    seconds: float | None = None
+    items: tuple[int, ...] | None = None
+
+    def covers(self, number: int) -> bool:
+        """Whether it applies to the tool's call with this number, counted from 1."""
+        return number >= self.nth and (self.times == "always" or number < self.nth + self.times)
+
+
+class Say(Struct, omit_defaults=True):
+    """One message from the customer, with the checks on that turn."""
+
+    say: Json
+    expect: tuple[CheckData, ...] = ()
+
+
+class User(Struct, omit_defaults=True):
+    """What a simulated customer wants, and what it tells only when asked."""
+
+    goal: str
+    facts: Json = None
+    max_turns: int = 8
+    model: str | None = None
+
+
+class Step(Struct, omit_defaults=True):
+    """One conversation of several that share a world."""
+
+    input: Json = None
+    messages: tuple[Say, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    expect: tuple[CheckData, ...] = ()
+
+
+class Case(Struct, omit_defaults=True, gc=False):
+    id: str
+    name: str | None = None
+    why: str | None = None
+    tags: tuple[str, ...] = ()
+    input: Json = None
+    messages: tuple[Say, ...] = ()
+    user: User | None = None
+    vars: Record | None = None
+    expected: Json | UnsetType = UNSET
+    # Every check on the whole trial: the case's own, `expected`, and the suite's with its values filled in.
+    expect: tuple[CheckData, ...] = ()
+    critical: bool = False
+    regression: bool = False
+    pass_rate: float | None = None
+    split: Literal["dev", "holdout"] = "dev"
+    active: bool = True
+    generated: bool = False
+    state: dict[str, Json] | None = None
+    samples: dict[str, Json] | None = None
+    faults: tuple[Fault, ...] = ()
+    deliver: int = 1
+    steps: tuple[Step, ...] = ()
+    # The file that holds it, as the suite names it; None for a case in the suite file itself.
+    file: str | None = None
+    # Its index in that file's list, or its row number in a table.
+    index: int = 0
+    # The cells as typed, for a case from a table.
+    row: dict[str, str] | None = None
+
+    def all_checks(self) -> list[CheckData]:
+        """The checks on turns, on steps and on the whole trial."""
+        checks = [check for turn in self.messages for check in turn.expect]
+        for step in self.steps:
+            checks += [check for turn in step.messages for check in turn.expect] + list(step.expect)
+        return checks + list(self.expect)
+
+    def all_faults(self) -> list[Fault]:
+        return [*self.faults, *(fault for step in self.steps for fault in step.faults)]
+
+    def fingerprint(self) -> str:
+        """Changes with anything that can change a trial's status, and not with labels or position."""
+        content = (self.input, self.messages, self.user, self.vars, self.expect)
+        world = (self.state, self.samples, self.faults, self.deliver, self.steps)
+        expected = None if self.expected is UNSET else self.expected
+        return blake2b(_canonical((content, world, expected)), digest_size=8).hexdigest()
+
+
+_canonical = msgspec.json.Encoder(order="deterministic").encode

@@ -1,0 +1,77 @@
+"""Evidence: all that a trial left behind. Every check is a function of it."""
+
+from msgspec import Struct, field
+
+from acerto.model.case import CheckData
+from acerto.model.ledger import Call, Write
+from acerto.model.state import Base, State
+from acerto.model.values import Json, Record, as_text, copied
+
+
+class Turn(Struct, gc=False):
+    """One message to the agent, and its reply."""
+
+    input: Json
+    output: Json = None
+    answered: bool = False
+    step: int = 0
+    delivery: int = 0
+    # How many lines the ledger had when the turn ended.
+    calls: int = 0
+    seconds: float = 0.0
+    # Writes that no call explains: the difference between two snapshots of a real backend.
+    outside_writes: tuple[Write, ...] = ()
+
+
+class Evidence(Struct):
+    """What happened in a trial, or in one step or turn of it."""
+
+    input: Json = None
+    output: Json = None
+    vars: Record = field(default_factory=dict)
+    expected: Json = None
+    turns: list[Turn] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    # False where the agent's calls can't be seen, which is not the same as having made none.
+    calls_seen: bool = False
+    # The world saw the calls, so one that only the agent reports is not taken as done.
+    world_keeps_ledger: bool = False
+    seconds: float = 0.0
+    cost: float | None = None
+    # The state that the trial began with; None without a world.
+    base: Base | None = None
+    # Writes from earlier steps or turns, which made the state that this part began with.
+    earlier_writes: tuple[Write, ...] = ()
+    outside_writes: tuple[Write, ...] = ()
+    # The checks on this same part, for one that depends on another.
+    expect: tuple[CheckData, ...] = ()
+    # The case came from a table, where every value is text.
+    from_table: bool = False
+
+    @property
+    def text(self) -> str:
+        return as_text(self.output)
+
+    @property
+    def messages(self) -> list[Record]:
+        """The conversation as `{role, content}` messages."""
+        messages = []
+        for turn in self.turns:
+            messages.append({"role": "user", "content": turn.input})
+            if turn.answered:
+                messages.append({"role": "assistant", "content": turn.output})
+        return messages
+
+    @property
+    def writes(self) -> list[Write]:
+        return [*(write for call in self.calls for write in call.writes), *self.outside_writes]
+
+    @property
+    def final(self) -> State:
+        return State(self.base or {}, [*self.earlier_writes, *self.writes])
+
+    @property
+    def state(self) -> dict[str, dict[str, Record]]:
+        """The final state: collections of records by id."""
+        state: dict[str, dict[str, Record]] = copied(self.final.to_json())
+        return state

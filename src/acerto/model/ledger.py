@@ -1,0 +1,62 @@
+"""The ledger's lines: calls, and the writes that they made."""
+
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from acerto.model.values import Json, Record
+
+Outcome: TypeAlias = Literal["ok", "failed", "rejected", "replayed"]
+
+
+class Write(Struct, frozen=True):
+    """One record before and after. A create has no `before`, and a delete no `after`."""
+
+    collection: str
+    id: str
+    before: Record | None
+    after: Record | None
+
+    @property
+    def kind(self) -> Literal["create", "update", "delete"]:
+        return "create" if self.before is None else "delete" if self.after is None else "update"
+
+    def changed_fields(self) -> list[str]:
+        before, after = self.before or {}, self.after or {}
+        return [
+            field
+            for field in {**before, **after}
+            if (field in before) != (field in after)
+            or before[field] != after[field]
+            or isinstance(before[field], bool) != isinstance(after[field], bool)
+        ]
+
+
+class Call(Struct):
+    tool: str
+    args: Record
+    outcome: Outcome = "ok"
+    fault: str | None = None
+    reply: Json = None
+    status: int | None = None
+    writes: tuple[Write, ...] = ()
+    # What a batch did for each of its items.
+    items: "tuple[Call, ...]" = ()
+    # The agent's own word, not something that the world saw.
+    reported: bool = False
+
+    @property
+    def guarded(self) -> bool:
+        return self.outcome in ("rejected", "replayed") or any(item.guarded for item in self.items)
+
+
+def net_writes(writes: Iterable[Write]) -> list[Write]:
+    """Each record that was written, from its first `before` to its last `after`, even where those match."""
+    net: dict[tuple[str, str], Write] = {}
+    for write in writes:
+        first = net.get((write.collection, write.id))
+        net[write.collection, write.id] = (
+            write if first is None else Write(write.collection, write.id, first.before, write.after)
+        )
+    return list(net.values())

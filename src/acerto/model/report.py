@@ -1,0 +1,116 @@
+"""A report: a run's verdict, its summary and its cases."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from msgspec import Struct, field
+
+from acerto.model.gate import Gate
+from acerto.model.message import Message
+from acerto.model.result import Status
+from acerto.model.trial import Trial
+from acerto.model.values import Json, Record
+
+REPORT_FORMAT = 1
+
+Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+Change: TypeAlias = Literal["improved", "worse", "same", "new", "unknown"]
+
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+class Group(Struct):
+    """Trials or results that share a tag or a check's name, and their mean score."""
+
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    score: float | None = None
+
+
+class Summary(Struct):
+    cases: int = 0
+    trials: int = 0
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    guarded: int = 0
+    score: float | None = None
+    interval: list[float] | None = None
+    pass_at_k: dict[str, float | None] = {}
+    pass_hat_k: dict[str, float | None] = {}
+    cost: float | None = None
+    cost_per_pass: float | None = None
+    judge_cost: float | None = None
+    customer_cost: float | None = None
+    # Trials that were planned and have no result.
+    missing: int = 0
+    harmful: int = 0
+    cases_passed: int = 0
+    cases_graded: int = 0
+    flaky: int = 0
+    p50_seconds: float | None = None
+    p95_seconds: float | None = None
+    by_check: dict[str, Group] = {}
+    by_tag: dict[str, Group] = {}
+    # Failed trials by their gravest failed check, and trials with only a minor one.
+    by_severity: dict[str, int] = {}
+    changes: dict[str, int] = {}
+
+
+class CaseReport(Struct, gc=False):
+    id: str
+    status: Status
+    flaky: bool = False
+    change: Change | None = None
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    # Trials that did harm, and trials in which a critical check failed.
+    harmful: int = 0
+    critical_failures: int = 0
+    name: str | None = None
+    why: str | None = None
+    tags: tuple[str, ...] = ()
+    critical: bool = False
+    regression: bool = False
+    pass_rate: float | None = None
+    split: str = "dev"
+    # A holdout case that is reported by status alone.
+    hidden: bool = False
+    position: int = 0
+    fingerprint: str = ""
+    input: Json = None
+    expected: Json = None
+    row: dict[str, str] | None = None
+    # From a store these are read each time they are iterated, so a report never holds all the evidence.
+    trials: Sequence[Trial] = ()
+
+
+class Report(Struct, kw_only=True):
+    format: int = REPORT_FORMAT
+    run: str
+    suite: str
+    version: str
+    baseline: str | None = None
+    verdict: Verdict
+    reasons: list[Message] = []
+    warnings: list[Message] = []
+    summary: Summary = field(default_factory=Summary)
+    agent: str | None = None
+    label: str | None = None
+    baseline_version: str | None = None
+    # The suite's path as it was typed, for the command that reruns a case.
+    path: str | None = None
+    started: str | None = None
+    seconds: float | None = None
+    repeat: int = 1
+    gate: Gate = field(default_factory=Gate)
+    # The options that left cases out; empty for a whole run.
+    filters: Record = {}
+    stopped: Message | None = None
+    cases: list[CaseReport] = []
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]

@@ -1,0 +1,52 @@
+"""JSON Schema validators that fetch nothing, and whose patterns have a time limit."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import jsonschema
+import referencing
+import regex
+
+from acerto.model.ceilings import REGEX_SECONDS
+from acerto.model.message import Message, clip, say
+from acerto.model.values import Json
+
+
+def _pattern(validator: Any, pattern: str, instance: Json, schema: Json) -> Iterator[jsonschema.ValidationError]:
+    if isinstance(instance, str) and not regex.search(pattern, instance, timeout=REGEX_SECONDS):
+        yield jsonschema.ValidationError(f"{instance!r} does not match {pattern!r}")
+
+
+@cache
+def _timed(draft: Any) -> Any:
+    return jsonschema.validators.extend(draft, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+
+
+def _draft_of(schema: Json) -> Any:
+    return jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+
+
+def validator_for(schema: Json) -> Any:
+    draft = _draft_of(schema)
+    return _timed(draft)(schema, registry=referencing.Registry(), format_checker=draft.FORMAT_CHECKER)
+
+
+def schema_problem(schema: Json) -> Message | None:
+    if not isinstance(schema, dict | bool):
+        return say("is not a JSON Schema: {cause}.", cause=say("it must be a mapping"))
+    try:
+        _draft_of(schema).check_schema(schema)
+    except (jsonschema.SchemaError, TypeError) as error:
+        return say("is not a JSON Schema: {cause}.", cause=clip(getattr(error, "message", str(error))))
+    if remote := next((ref for ref in _references(schema) if not ref.startswith("#")), None):
+        return say("refers to `{ref}`, and acerto fetches no schema. Copy it under `$defs`.", ref=remote)
+    return None
+
+
+def _references(schema: Json) -> Iterator[str]:
+    if isinstance(schema, dict) and isinstance(schema.get("$ref"), str):
+        yield schema["$ref"]
+    if isinstance(schema, dict | list):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from _references(part)

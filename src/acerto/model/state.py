@@ -1,0 +1,104 @@
+"""A world's state: a small overlay of writes on a base that all trials share and none changes."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import TypeAlias
+
+from acerto.model.equality import normal
+from acerto.model.ledger import Write
+from acerto.model.values import Json, Record, as_text, is_number
+
+_NUMBERED = re.compile(r"(\D*)(\d{1,18})", re.ASCII)
+
+
+def loose_key(value: Json) -> Json:
+    """A hashable form that any two equal scalars share, for narrowing a search before the real test."""
+    if isinstance(value, str):
+        return normal(value.strip())
+    return None if isinstance(value, dict | list) else value
+
+
+class Collection:
+    """Initial records by id. Indexes are built on first use, once for all trials."""
+
+    def __init__(self, name: str, records: dict[str, Record]) -> None:
+        self.name = name
+        self.records = records
+        self._indexes: dict[str, dict[Json, list[str]]] = {}
+
+    def ids_with(self, field: str, value: Json) -> list[str]:
+        if field not in self._indexes:
+            index: dict[Json, list[str]] = {}
+            for key, record in self.records.items():
+                index.setdefault(loose_key(record.get(field)), []).append(key)
+            self._indexes[field] = index
+        return self._indexes[field].get(loose_key(value), [])
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {key: position for position, key in enumerate(self.records)}
+
+    @cached_property
+    def _numbering(self) -> tuple[str | None, int, int]:
+        """Prefix (None for ids that are numbers), highest number and its width."""
+        found = [(int(m[2]), m[1], len(m[2])) for key in self.records if (m := _NUMBERED.fullmatch(key))]
+        if not found:
+            return self.name[:1].upper(), 0, 1
+        highest, prefix, width = max(found)
+        numeric = is_number(next(iter(self.records.values())).get("id"))
+        return None if numeric else prefix, highest, width
+
+    def new_id(self, nth: int) -> str | int:
+        """The nth id after the initial ones, in their style: L6 is followed by L7."""
+        prefix, highest, width = self._numbering
+        return highest + nth if prefix is None else f"{prefix}{highest + nth:0{width}}"
+
+
+Base: TypeAlias = Mapping[str, Collection]
+
+
+class State:
+    """Records are shared, so they are replaced and never changed in place."""
+
+    def __init__(self, base: Base, writes: Iterable[Write] = ()) -> None:
+        self.base = base
+        self._overlay: dict[str, dict[str, Record | None]] = {}
+        for write in writes:
+            self.apply(write)
+
+    def names(self) -> list[str]:
+        return list({**self.base, **self._overlay})
+
+    def apply(self, write: Write) -> None:
+        self._overlay.setdefault(write.collection, {})[write.id] = write.after
+
+    def get(self, collection: str, id: Json) -> Record | None:
+        key = as_text(id)
+        written = self._overlay.get(collection)
+        if written and key in written:
+            return written[key]
+        return self.base[collection].records.get(key) if collection in self.base else None
+
+    def items(self, collection: str) -> Iterator[tuple[str, Record]]:
+        initial = self.base[collection].records if collection in self.base else {}
+        written = self._overlay.get(collection, {})
+        for key in initial:
+            if (record := written.get(key, initial[key])) is not None:
+                yield key, record
+        yield from ((key, new) for key, new in written.items() if new is not None and key not in initial)
+
+    def candidates(self, collection: str, where: Mapping[str, Iterable[Json]]) -> list[tuple[str, Record]]:
+        """In order, every record whose fields may equal one of the given values. The caller tests them."""
+        if not where or collection not in self.base:
+            return list(self.items(collection))
+        initial = self.base[collection]
+        options = {field: list(values) for field, values in where.items()}
+        field = min(options, key=lambda f: sum(len(initial.ids_with(f, value)) for value in options[f]))
+        keys = dict.fromkeys(key for value in options[field] for key in initial.ids_with(field, value))
+        keys.update(dict.fromkeys(self._overlay.get(collection, ())))
+        ordered = sorted(keys, key=lambda key: initial.positions.get(key, len(initial.records)))
+        return [(key, record) for key in ordered if (record := self.get(collection, key)) is not None]
+
+    def to_json(self) -> dict[str, dict[str, Record]]:
+        return {name: dict(self.items(name)) for name in self.names()}

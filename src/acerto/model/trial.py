@@ -1,0 +1,116 @@
+"""A trial: one case run once, with its evidence and results."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from acerto.model.case import Fault
+from acerto.model.evidence import Turn
+from acerto.model.ledger import Call
+from acerto.model.message import Message
+from acerto.model.result import Result, Severity, Status
+from acerto.model.values import Json
+
+
+class TrialKey(NamedTuple):
+    run: str
+    # The case's place in the run, from 0.
+    position: int
+    repeat: int
+    attempt: int = 0
+
+    def __str__(self) -> str:
+        base = f"{self.run}.{self.position + 1}.{self.repeat + 1}"
+        return f"{base}.{self.attempt + 1}" if self.attempt else base
+
+    @classmethod
+    def parse(cls, text: str) -> "TrialKey | None":
+        run, *numbers = text.split(".")
+        if len(numbers) not in (2, 3) or not all(n.isascii() and n.isdigit() and len(n) < 10 for n in numbers):
+            return None
+        return cls(run, *(int(number) - 1 for number in numbers))
+
+
+class Tokens(Struct, gc=False):
+    """`cached` is part of `input`, and `reasoning` part of `output`."""
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    reasoning: int = 0
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(
+            self.input + other.input,
+            self.output + other.output,
+            self.cached + other.cached,
+            self.reasoning + other.reasoning,
+        )
+
+
+class Trial(Struct, gc=False):
+    id: str
+    status: Status
+    error: Message | None = None
+    harm: bool = False
+    # It passed, but only after a rule or idempotency absorbed a call.
+    guarded: bool = False
+    output: Json = None
+    seconds: float = 0.0
+    cost: float | None = None
+    checks: list[Result] = []
+    calls: list[Call] = []
+    calls_seen: bool = False
+    world_keeps_ledger: bool = False
+    turns: list[Turn] = []
+    # False where the agent, or something that it needed, broke before the last reply.
+    answered: bool = True
+    # The agent gave no answer after a fault had fired, which is its own failure.
+    broke_on_fault: bool = False
+    unfired_faults: tuple[Fault, ...] = ()
+    tokens: Tokens | None = None
+    judge_cost: float | None = None
+    customer_cost: float | None = None
+    # Things that a reader should know, gathered into the report's warnings.
+    notes: tuple[Message, ...] = ()
+    # Errored attempts that this one replaced.
+    earlier_attempts: "tuple[Trial, ...]" = ()
+
+    def marks(self) -> "Marks":
+        return Marks(
+            self.status,
+            self.harm,
+            self.guarded,
+            self.seconds,
+            self.cost,
+            self.judge_cost,
+            self.customer_cost,
+            [CheckMark(c.name, c.status, c.score, c.severity) for c in self.checks],
+            self.unfired_faults,
+            self.notes,
+        )
+
+
+class CheckMark(Struct, array_like=True, gc=False):
+    name: str
+    status: Status
+    score: float | None = None
+    severity: Severity = "normal"
+
+
+class Marks(Struct, array_like=True, gc=False):
+    """The few figures of a trial that a verdict needs, so that summing up never loads evidence.
+
+    It is stored by position: add fields at the end only.
+    """
+
+    status: Status
+    harm: bool = False
+    guarded: bool = False
+    seconds: float | None = None
+    cost: float | None = None
+    judge_cost: float | None = None
+    customer_cost: float | None = None
+    checks: list[CheckMark] = []
+    unfired_faults: tuple[Fault, ...] = ()
+    notes: tuple[Message, ...] = ()

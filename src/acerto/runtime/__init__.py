@@ -1,0 +1,1 @@
+"""What agents, checks and tools share while a run lasts."""

@@ -1,0 +1,60 @@
+"""What a run opens once and shares: clients, the guests' loop, a cache."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from typing import Any, Protocol, TypeVar
+
+from acerto.runtime.threads import GuestLoop, in_thread
+from acerto.suite.suite import Suite
+
+T = TypeVar("T")
+
+
+class Cache(Protocol):
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, value: bytes) -> None: ...
+
+
+class Resources:
+    """It takes from the suite only what an agent may see."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        cache: Cache | None = None,
+        guest_loop: asyncio.AbstractEventLoop | None = None,
+    ) -> None:
+        self.folder = suite.folder
+        self.env = suite.env
+        self.judge = suite.judge
+        self.timeout = suite.settings.timeout
+        self.concurrency = suite.settings.concurrency
+        self.cache = cache
+        self.closing = AsyncExitStack()
+        self._guests = GuestLoop(guest_loop)
+        self._shared: dict[Any, Any] = {}
+        self.closing.push_async_callback(self._guests.close)
+
+    def shared(self, make: Callable[["Resources"], T]) -> T:
+        """The run's one `make(resources)`. It may add its own clean-up to `closing`."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        made: T = self._shared[make]
+        return made
+
+    async def call_guest(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Call a user's function, sync or async. Whatever it raises comes back inside Raised."""
+        if inspect.iscoroutinefunction(function):
+            return await self._guests.run(_awaited(function, args))
+        value = await in_thread(lambda: function(*args))
+        return await self._guests.run(value) if inspect.isawaitable(value) else value
+
+    async def close(self) -> None:
+        await self.closing.aclose()
+
+
+async def _awaited(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    return await function(*args)

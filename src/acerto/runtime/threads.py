@@ -1,0 +1,144 @@
+"""Running users' code where it can hang or exit without taking acerto with it.
+
+Executors join their threads when the process ends, so one hung agent would hold it for ever.
+These are daemon threads, and a caller that stops waiting simply leaves its thread behind.
+"""
+
+import asyncio
+import contextvars
+import queue
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_IDLE_SECONDS = 5.0
+_PATIENCE_SECONDS = 0.25
+
+
+class Raised(Exception):
+    """Carries what the user's code raised. Loose in an event loop, a SystemExit would end the run."""
+
+    def __init__(self, error: BaseException) -> None:
+        super().__init__(error)
+        self.error = error
+
+
+def _hand_back(future: "asyncio.Future[Any]", value: Any, error: BaseException | None) -> None:
+    def settle() -> None:
+        if future.done():
+            return
+        if error is None:
+            future.set_result(value)
+        else:
+            future.set_exception(Raised(error))
+
+    with suppress(RuntimeError):  # The run ended, and closed its loop, long before this answer.
+        future.get_loop().call_soon_threadsafe(settle)
+
+
+_Inbox = queue.SimpleQueue[tuple[Callable[[], Any], "asyncio.Future[Any]"]]
+_idle: list[_Inbox] = []
+
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        try:
+            function, future = inbox.get(timeout=_IDLE_SECONDS)
+        except queue.Empty:
+            with suppress(ValueError):  # Not idle after all: a job is on its way.
+                _idle.remove(inbox)
+                return
+            continue
+        value = error = None
+        try:
+            value = function()
+        except BaseException as raised:
+            error = raised
+        _idle.append(inbox)
+        _hand_back(future, value, error)
+
+
+def in_thread(function: Callable[[], T]) -> "asyncio.Future[T]":
+    """Run it in a daemon thread. Whatever it raises comes back inside Raised."""
+    future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = queue.SimpleQueue()
+        threading.Thread(target=_serve, args=(inbox,), daemon=True, name="acerto-call").start()
+    context = contextvars.copy_context()
+    inbox.put((lambda: context.run(function), future))
+    return future
+
+
+class GuestLoop:
+    """The event loop for users' coroutines: one for all, so that they can share clients.
+
+    It is not acerto's own, so a coroutine that blocks stalls neither the timeouts nor the world's doors.
+    """
+
+    def __init__(self, borrowed: asyncio.AbstractEventLoop | None = None) -> None:
+        self._loop = borrowed
+        self._borrowed = borrowed is not None
+        self._probe: asyncio.Task[None] | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def run(self, awaitable: Awaitable[T]) -> T:
+        if self._probe:
+            await asyncio.shield(self._probe)
+        loop = self._loop = self._loop or _start_loop()
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        started: list[asyncio.Task[None]] = []
+
+        async def guarded() -> None:
+            try:
+                _hand_back(future, await awaitable, None)
+            except BaseException as error:
+                _hand_back(future, None, error)
+
+        def start() -> None:
+            started.append(task := loop.create_task(guarded()))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
+
+        loop.call_soon_threadsafe(start)
+        try:
+            return await future
+        except asyncio.CancelledError:
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(lambda: [task.cancel() for task in started])
+            if not self._borrowed and not self._probe and loop is self._loop:
+                self._probe = asyncio.create_task(self._leave_if_blocked(loop))
+            raise
+
+    async def _leave_if_blocked(self, loop: asyncio.AbstractEventLoop) -> None:
+        alive: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        loop.call_soon_threadsafe(_hand_back, alive, None, None)
+        done, _ = await asyncio.wait([alive], timeout=_PATIENCE_SECONDS)
+        if not done:
+            self._loop = None
+        self._probe = None
+
+    async def close(self) -> None:
+        if self._probe:
+            await self._probe
+        if self._loop and not self._borrowed:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+
+
+def _start_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+
+    def serve() -> None:
+        while True:
+            # A task that the agent spawned may call sys.exit, which asyncio lets out of the loop.
+            with suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+                break
+        loop.close()
+
+    threading.Thread(target=serve, daemon=True, name="acerto-guests").start()
+    return loop

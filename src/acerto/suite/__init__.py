@@ -1,0 +1,1 @@
+"""From files and tables to a checked Suite, with a place for every mistake."""

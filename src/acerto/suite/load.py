@@ -1,0 +1,115 @@
+"""Checking a whole suite. All its mistakes are raised at once, before any agent is called."""
+
+from collections.abc import Sequence
+
+from acerto.model.case import Case
+from acerto.model.errors import Problem, SuiteError
+from acerto.model.gate import Gate
+from acerto.model.message import joined, nearest, say
+from acerto.suite.agent_reader import AgentReader
+from acerto.suite.case_rules import CaseRules
+from acerto.suite.cases import CaseGatherer
+from acerto.suite.environment import Environment
+from acerto.suite.expectations import ExpectReader, SharedChecks
+from acerto.suite.gate_spec import GateSpec
+from acerto.suite.kinds import Surroundings, Vocabulary
+from acerto.suite.model_spec import JudgeSpec
+from acerto.suite.monitor_spec import MonitorSpec
+from acerto.suite.settings import Settings
+from acerto.suite.source import Source
+from acerto.suite.suite import Suite
+from acerto.suite.validation import Findings
+from acerto.suite.world_reader import read_world
+
+
+def load_suite(source: Source, vocabulary: Vocabulary) -> Suite:
+    document, folder = source.document, source.folder
+    found, env = Findings(document.place), Environment(folder)
+    settings = found.validate(Settings, document.data) or _sound_settings(source)
+    unset = {section: Findings(document.place) for section in ("world", "judge", "monitor")}
+
+    world = judge = monitor = None
+    if settings.world is not None:
+        world = read_world(settings.world, folder, env, found, unset["world"])
+        if world is None:
+            # Without its world, every check on it would add a mistake that isn't one.
+            raise SuiteError([env.secrets.mask(problem) for problem in found.problems])
+    if settings.judge is not None:
+        judge = found.validate(JudgeSpec, env.expand(settings.judge, ("judge",), unset["judge"]), ("judge",))
+    if settings.monitor is not None:
+        written = env.expand(settings.monitor, ("monitor",), unset["monitor"])
+        monitor = found.validate(MonitorSpec, written, ("monitor",))
+    gate_spec = None if settings.gate is None else found.validate(GateSpec, settings.gate, ("gate",))
+    gate = gate_spec.gate() if gate_spec else Gate()
+
+    has_judge = settings.judge is not None
+    around = Surroundings(folder, has_judge=has_judge)
+    # Production has no world, whatever the lab has.
+    in_production = ExpectReader(vocabulary.checks, around)
+    monitor_checks = in_production.read(monitor.expect if monitor else None, ("monitor", "expect"), found)
+    if world:
+        around = Surroundings(folder, frozenset(world.tools), frozenset(world.base), has_judge)
+    agents = AgentReader(vocabulary.agents, document, env, around, found).read_all(settings)
+
+    reader = ExpectReader(vocabulary.checks, around)
+    rules = CaseRules(around, settings.limits, agents[0].spec.columns_read() if agents else [])
+    gatherer = CaseGatherer(folder, settings.columns, reader, SharedChecks(reader, settings.expect, found), rules)
+    gatherer.gather(document, settings.cases, found)
+    if settings.limits and (most := settings.limits.cases) and len(gatherer.cases) > most:
+        message = say("there are {n} cases, and the limit is {most}. Remove some.", n=len(gatherer.cases), most=most)
+        found.problem(("cases",), message)
+    if not found.problems:
+        _check_gate_names(gate, gatherer.cases, found)
+    if found.problems:
+        raise SuiteError([env.secrets.mask(problem) for problem in _in_file_order(found.problems)])
+    return Suite(
+        name=source.name,
+        path=source.path,
+        folder=folder,
+        document=document,
+        settings=settings,
+        agents=agents,
+        cases=gatherer.cases,
+        gate=gate,
+        world=world,
+        judge=judge,
+        monitor=monitor,
+        monitor_checks=tuple(monitor_checks.data),
+        around=around,
+        env=env,
+        case_files=gatherer.files,
+        doubts=found.doubts,
+        unset={section: findings.problems for section, findings in unset.items()},
+    )
+
+
+def _sound_settings(source: Source) -> Settings:
+    """The keys that are valid by themselves, so that the mistakes under them are found in the same pass."""
+    unheard = Findings(str)
+    data = source.document.data
+    return Settings.model_validate({k: v for k, v in data.items() if unheard.validate(Settings, {k: v})})
+
+
+def _in_file_order(problems: Sequence[Problem]) -> list[Problem]:
+    files: dict[str, int] = {}
+
+    def order(problem: Problem) -> tuple[int, int]:
+        file = problem.place.rstrip("0123456789")
+        return files.setdefault(file, len(files)), int(problem.place[len(file) :] or 0)
+
+    return sorted(problems, key=order)
+
+
+def _check_gate_names(gate: Gate, cases: Sequence[Case], found: Findings) -> None:
+    """A rule about a tag or a metric that nothing has would guard nothing."""
+    for rules, path in ((gate, ("gate",)), (gate.warn, ("gate", "warn"))):
+        if rules is None or not (rules.tags or rules.metrics):
+            continue
+        tags = {tag for case in cases for tag in case.tags}
+        names = {str(check.get("name") or next(iter(check))) for case in cases for check in case.all_checks()}
+        for tag in rules.tags.keys() - tags:
+            missing = say("no case has the tag `{name}`.", name=tag)
+            found.problem((*path, "tags", tag), joined([missing, nearest(tag, sorted(tags))]))
+        for name in rules.metrics.keys() - names:
+            missing = say("no check is named `{name}`.", name=name)
+            found.problem((*path, "metrics", name), joined([missing, nearest(name, sorted(names))]))

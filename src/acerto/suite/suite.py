@@ -1,0 +1,68 @@
+"""A checked suite."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from acerto.model.case import Case, CheckData
+from acerto.model.errors import Problem, SuiteError, UsageError
+from acerto.model.gate import Gate
+from acerto.model.message import joined, nearest, say
+from acerto.model.secrets import Secrets
+from acerto.suite.agent_reader import NamedAgent
+from acerto.suite.document import Document
+from acerto.suite.environment import Environment
+from acerto.suite.kinds import Surroundings
+from acerto.suite.model_spec import JudgeSpec
+from acerto.suite.monitor_spec import MonitorSpec
+from acerto.suite.settings import Settings
+from acerto.suite.source import Source
+from acerto.suite.world_reader import WorldPlan
+
+
+@dataclass
+class Suite:
+    name: str
+    # None for a suite given as a dict.
+    path: Path | None
+    folder: Path
+    # The suite as written, with `${VAR}` unexpanded.
+    document: Document
+    settings: Settings
+    agents: list[NamedAgent]
+    # Inactive and holdout cases too.
+    cases: list[Case]
+    gate: Gate
+    world: WorldPlan | None
+    judge: JudgeSpec | None
+    monitor: MonitorSpec | None
+    monitor_checks: tuple[CheckData, ...]
+    around: Surroundings
+    env: Environment
+    case_files: list[Path]
+    doubts: list[Problem]
+    # Unset variables by section (`world`, `judge`, `monitor`), for whoever needs that section.
+    unset: dict[str, list[Problem]]
+
+    @property
+    def secrets(self) -> Secrets:
+        return self.env.secrets
+
+    def agent(self, name: str | None = None) -> NamedAgent:
+        if not self.agents:
+            raise SuiteError.at(self.document.name, say("has no `agent`. Add one, such as `http: URL`."))
+        if name is None:
+            return self.agents[0]
+        named = {agent.name: agent for agent in self.agents if agent.name}
+        if name not in named:
+            raise UsageError(joined([say("The suite has no agent `{name}`.", name=name), nearest(name, named)]))
+        return named[name]
+
+    def input_files(self) -> list[Path | None]:
+        """The files that it is made of, which no report may overwrite."""
+        named = Source(self.document, self.folder, self.path).named_files()
+        return [*named, *self.case_files, *(f for a in self.agents for f in a.spec.own_files(self.folder))]
+
+    def require(self, *sections: str) -> None:
+        """Stop unless the variables of these sections are set."""
+        if problems := [problem for section in sections for problem in self.unset.get(section, [])]:
+            raise SuiteError(problems)
