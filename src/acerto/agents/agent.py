@@ -1,0 +1,70 @@
+"""The protocol between the runner and an agent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from acerto.model.ledger import Call
+from acerto.model.message import Message
+from acerto.model.trial import Tokens
+from acerto.model.values import Json, Record
+from acerto.runtime.resources import Resources
+from acerto.suite.kinds import AgentSpec
+from acerto.world.host import Visit
+
+
+@dataclass(slots=True)
+class Usage:
+    """What a trial has used so far. It is kept even where the agent then breaks."""
+
+    cost: float | None = None
+    tokens: Tokens | None = None
+    customer_cost: float | None = None
+    notes: list[Message] = field(default_factory=list)
+    # Run when the trial ends, such as ending a command's children.
+    clean_ups: list[Callable[[], None]] = field(default_factory=list)
+
+    def add_cost(self, cost: float) -> None:
+        self.cost = (self.cost or 0.0) + cost
+
+
+@dataclass(slots=True)
+class Conversation:
+    trial_id: str
+    event_id: str
+    session_id: str
+    vars: Record
+    usage: Usage
+    world: Visit | None = None
+    # `{role, content}`, ending with the message to answer.
+    messages: list[Record] = field(default_factory=list)
+    # The agent's own place for this conversation's cookies or history.
+    memory: dict[str, Any] = field(default_factory=dict)
+    # The calls that the agent says it made in this turn; None where it said nothing.
+    reported_calls: list[Call] | None = None
+
+    def addresses(self) -> dict[str, str]:
+        """What an agent outside this process is told, as headers or as variables."""
+        told = {"Evaluating": "true", "Trial": self.trial_id, "Event": self.event_id}
+        if self.world:
+            told |= {"World": self.world.url, "Mcp": self.world.mcp_url}
+        return told
+
+    def body(self, input: Json) -> Json:
+        """The default request: an object as it is, and text with its conversation."""
+        if isinstance(input, dict):
+            return input
+        return {"input": input, "messages": self.messages, "session_id": self.session_id, "vars": self.vars}
+
+
+class Agent(Protocol):
+    async def reply(self, input: Json, conversation: Conversation) -> Json:
+        """One turn. Raises AgentError where there is no answer, and changes nothing that it is given."""
+
+
+class AgentKind(AgentSpec):
+    """An agent's settings. A kind is one subclass, and one line in the table."""
+
+    def connect(self, resources: Resources) -> Agent:
+        """Called once for a run. Raises UsageError where the agent can't be used at all."""
+        raise NotImplementedError

@@ -1,0 +1,57 @@
+"""The `ctx` that a Python agent gets."""
+
+from typing import Any
+
+from acerto.agents.agent import Conversation
+from acerto.agents.reply import as_cost
+from acerto.agents.reported_calls import read_calls
+from acerto.model.errors import AgentError
+from acerto.model.message import say
+from acerto.model.values import Json, Record, copied, to_json
+from acerto.world.host import Visit
+
+
+class Context:
+    """A Python agent's second argument: its conversation, and its trial's world."""
+
+    def __init__(self, conversation: Conversation) -> None:
+        self._conversation = conversation
+        self.messages: list[Record] = copied(conversation.messages)
+        self.vars: Record = copied(conversation.vars)
+        self.trial_id = conversation.trial_id
+        self.event_id = conversation.event_id
+        self.session_id = conversation.session_id
+
+    @property
+    def _world(self) -> Visit:
+        if self._conversation.world is None:
+            raise AgentError(say("`ctx.call` needs a `world` in the suite."))
+        return self._conversation.world
+
+    @property
+    def tools(self) -> list[Record]:
+        """Each tool's `name`, `description` and `parameters`."""
+        return self._world.tools if self._conversation.world else []
+
+    @property
+    def world_url(self) -> str | None:
+        return self._world.url if self._conversation.world else None
+
+    @property
+    def mcp_url(self) -> str | None:
+        return self._world.mcp_url if self._conversation.world else None
+
+    def call(self, tool: str, /, **args: Any) -> Json:
+        """Call one of the world's tools. Raises ToolError, or ToolTimeout where no reply came."""
+        return self._world.call(tool, args)
+
+    async def acall(self, tool: str, /, **args: Any) -> Json:
+        return await self._world.acall(tool, args)
+
+    def report(self, cost: float | None = None, tool_calls: Any = None) -> None:
+        """Add to this trial's cost, or tell of calls that did not go through the world ([] for none)."""
+        if cost is not None:
+            self._conversation.usage.add_cost(as_cost(cost))
+        if tool_calls is not None:
+            earlier = self._conversation.reported_calls or []
+            self._conversation.reported_calls = earlier + read_calls(to_json(tool_calls))

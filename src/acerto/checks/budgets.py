@@ -1,0 +1,56 @@
+"""Checks that a trial stayed within its budget."""
+
+from acerto.checks.calls import require_calls
+from acerto.checks.check import Check
+from acerto.model.errors import CheckError
+from acerto.model.evidence import Evidence
+from acerto.model.message import Message, say
+from acerto.model.result import Result
+from acerto.suite.spec import Amount, Count, Seconds
+
+
+class Budget(Check):
+    def idle_passes(self) -> bool:
+        return not self.negate
+
+    def within(self, used: float, reason: Message) -> Result:
+        most = getattr(self, self.key)
+        # 0.1 + 0.2 is within 0.3.
+        return Result.passed() if round(used, 10) <= most else Result.failed(reason, wanted=most, got=used)
+
+
+class MaxSeconds(Budget):
+    """The agent answered within this many seconds."""
+
+    key = "max_seconds"
+    max_seconds: Seconds
+
+    def grade(self, evidence: Evidence) -> Result:
+        used = evidence.seconds
+        return self.within(
+            used, say("it took {used:.3g} s, and the most is {most:g}.", used=used, most=self.max_seconds)
+        )
+
+
+class MaxCost(Budget):
+    """The agent cost no more than this."""
+
+    key = "max_cost"
+    max_cost: Amount
+
+    def grade(self, evidence: Evidence) -> Result:
+        if (used := evidence.cost) is None:
+            raise CheckError(say("the cost is unknown. Have the agent report it, or give its model a `price`."))
+        return self.within(used, say("it cost {used:.4g}, and the most is {most:g}.", used=used, most=self.max_cost))
+
+
+class MaxCalls(Budget):
+    """The agent tried no more than this many tool calls."""
+
+    key = "max_calls"
+    max_calls: Count
+
+    def grade(self, evidence: Evidence) -> Result:
+        if (used := len(evidence.calls)) <= self.max_calls:
+            require_calls(evidence)
+        return self.within(used, say("its calls were {used}, and the most is {most}.", used=used, most=self.max_calls))

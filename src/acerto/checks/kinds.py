@@ -1,0 +1,30 @@
+"""The table of checks."""
+
+from acerto.checks.check import Check
+from acerto.model.case import CheckData
+from acerto.model.table import LazyTable
+
+CHECKS: LazyTable[type[Check]] = LazyTable(
+    "acerto.checks",
+    {
+        "equals": "text:Equals",
+        "contains": "text:Contains",
+        "matches": "text:Matches",
+        "similar": "text:Similar",
+        "schema": "schema:Schema",
+        "calls": "calls:Calls",
+        "never_calls": "calls:NeverCalls",
+        "tools_used": "calls:ToolsUsed",
+        "changes": "changes:Changes",
+        "state": "state:FinalState",
+        "claims_true": "claims:ClaimsTrue",
+        "python": "python:Python",
+        "max_seconds": "budgets:MaxSeconds",
+        "max_cost": "budgets:MaxCost",
+        "max_calls": "budgets:MaxCalls",
+    },
+)
+
+
+def build_check(data: CheckData) -> Check:
+    return CHECKS[next(key for key in data if key in CHECKS)].model_validate(data)

@@ -1,0 +1,63 @@
+"""The check that the output has a shape."""
+
+from itertools import islice
+from typing import Any
+
+from pydantic import Field, field_validator
+from referencing.exceptions import Unresolvable
+
+from acerto.checks.check import OutputCheck, as_structure
+from acerto.checks.text import mismatch
+from acerto.model.ceilings import REGEX_SECONDS
+from acerto.model.errors import CheckError
+from acerto.model.evidence import Evidence
+from acerto.model.message import Message, clip, say
+from acerto.model.result import Result
+from acerto.model.schemas import schema_problem, validator_for
+from acerto.model.values import as_text
+from acerto.suite.spec import Invalid
+
+_PROBES = ("zq", 7, {"zq": 1}, ["zq"])
+_sound_schemas: set[str] = set()
+
+
+class Schema(OutputCheck):
+    """The output is valid by the JSON Schema."""
+
+    key = "schema"
+    # BaseModel has a method of that name.
+    json_schema: Any = Field(alias="schema")
+
+    @field_validator("json_schema")
+    @classmethod
+    def _is_schema(cls, schema: Any) -> Any:
+        # Checking a schema takes milliseconds, and a suite gives the same one to every case.
+        if (text := as_text(schema)) not in _sound_schemas:
+            if problem := schema_problem(schema):
+                raise Invalid(problem)
+            _sound_schemas.add(text)
+        return schema
+
+    def grade(self, evidence: Evidence) -> Result:
+        got = self.output(evidence)
+        if not (isinstance(self.json_schema, dict) and self.json_schema.get("type") == "string"):
+            got = as_structure(got)
+        try:
+            errors = list(islice(validator_for(self.json_schema).iter_errors(got), 3))
+        except (Unresolvable, RecursionError) as error:
+            raise CheckError(say("a `$ref` in the schema can't be followed: {cause}", cause=clip(str(error)))) from None
+        except TimeoutError:
+            raise CheckError(say("the pattern took over {n:g} seconds. Simplify it.", n=REGEX_SECONDS)) from None
+        if not errors:
+            return Result.passed()
+        breaches = "; ".join(f"{error.json_path}: {clip(error.message)}" for error in errors)
+        return mismatch(say("the output breaks the schema: {cause}.", cause=breaches), self.json_schema, got)
+
+    def weakness(self) -> Message | None:
+        try:
+            takes_anything = all(map(validator_for(self.json_schema).is_valid, _PROBES))
+        except (Unresolvable, RecursionError):
+            return None
+        if not self.negate and (takes_anything or self.json_schema in ({"type": "string"}, {"type": "object"})):
+            return say("this check can hardly fail: the schema allows almost any output. Add `required` or `enum`.")
+        return None

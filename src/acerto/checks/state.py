@@ -1,0 +1,85 @@
+"""The check on the world's final state."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from acerto.checks.check import Check
+from acerto.model.equality import within
+from acerto.model.errors import CheckError
+from acerto.model.evidence import Evidence
+from acerto.model.message import Message, joined, nearest, say
+from acerto.model.result import Result
+from acerto.model.state import State
+from acerto.model.values import shown
+from acerto.suite.kinds import Surroundings
+from acerto.suite.spec import Count, Spec, as_list
+
+
+def unknown_collection(name: str, around: Surroundings) -> list[Message]:
+    if around.collections is None or name in around.collections:
+        return []
+    missing = say("the world has no collection `{name}`.", name=name)
+    return [joined([missing, nearest(name, sorted(around.collections))])]
+
+
+class WorldCheck(Check):
+    def problems(self, around: Surroundings) -> list[Message]:
+        return [say("`{key}` needs a `world` in the suite.", key=self.key)] if around.tools is None else []
+
+    def require_world(self, evidence: Evidence) -> None:
+        if evidence.base is None:
+            raise CheckError(say("`{key}` needs a `world` in the suite.", key=self.key))
+
+
+class Condition(Spec):
+    in_: str = Field(alias="in", description="A collection.")
+    where: dict[str, Any] = Field({}, description="Picks the records with these fields.")
+    count: Count | None = Field(None, description="How many there are; by default at least one.")
+    has: dict[str, Any] = Field({}, description="Fields that each of them has.")
+
+    def breach(self, state: State, from_table: bool) -> Message | None:
+        # The index finds equal values, not those that a table's text spells, nor keys that stand for ids.
+        narrowing = {} if from_table else {f: [v] for f, v in self.where.items() if f != "id"}
+        by_id = self.where.get("id")
+        if isinstance(by_id, str | int) and (record := state.get(self.in_, by_id)) is not None:
+            candidates = [(str(by_id), {"id": by_id, **record})]
+        else:
+            candidates = state.candidates(self.in_, narrowing)
+        picked = [(id, r) for id, r in candidates if within(self.where, r, from_table=from_table)]
+        what = f"{self.in_} {shown(self.where)}" if self.where else self.in_
+        if self.count is None and not picked:
+            return say("there is no record in {what}.", what=what)
+        if self.count is not None and len(picked) != self.count:
+            return say("{what}: {n} found, and there should be {count}.", what=what, n=len(picked), count=self.count)
+        for id, record in picked:
+            if not within(self.has, record, from_table=from_table):
+                got = shown({name: record.get(name) for name in self.has})
+                return say(
+                    "{record} has {got}, and should have {wanted}.",
+                    record=f"{self.in_} {id}",
+                    got=got,
+                    wanted=shown(self.has),
+                )
+        return None
+
+
+class FinalState(WorldCheck):
+    """Each condition holds in the world at the end."""
+
+    key = "state"
+    state: Annotated[list[Condition], Field(min_length=1), BeforeValidator(as_list)]
+
+    def problems(self, around: Surroundings) -> list[Message]:
+        return super().problems(around) + [p for c in self.state for p in unknown_collection(c.in_, around)]
+
+    def grade(self, evidence: Evidence) -> Result:
+        self.require_world(evidence)
+        final = evidence.final
+        breaches = [b for condition in self.state if (b := condition.breach(final, evidence.from_table))]
+        if not breaches:
+            return Result.passed()
+        return Result.failed(joined(breaches), 1 - len(breaches) / len(self.state))
+
+    def when_negated(self, evidence: Evidence) -> Message:
+        return say("the final state meets the conditions, and it must not.")

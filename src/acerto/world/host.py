@@ -1,0 +1,127 @@
+"""Gives each trial its world, and runs the doors that they share."""
+
+import asyncio
+import threading
+import time
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from acerto.model.case import Case
+from acerto.model.errors import ToolTimeout
+from acerto.model.ledger import Write
+from acerto.model.message import Message
+from acerto.model.state import Base
+from acerto.model.values import Json, Record, copied, to_json
+from acerto.runtime.resources import Resources
+from acerto.suite.initial_state import read_state
+from acerto.suite.validation import Findings
+from acerto.suite.world_reader import WorldPlan
+from acerto.world.kinds import build_tools
+from acerto.world.world import World
+
+if TYPE_CHECKING:
+    from acerto.world.http_door import HttpDoor
+
+
+def base_for(plan: WorldPlan, case: Case) -> Base:
+    """The state that a case starts from."""
+    if not case.state:
+        return plan.base
+    return plan.base | read_state(case.state, Path(), (), Findings(str))
+
+
+class WorldHost:
+    def __init__(self, plan: WorldPlan, folder: Path) -> None:
+        self.plan = plan
+        self.tools = build_tools(plan, folder)
+        self._loop = asyncio.get_running_loop()
+        self._door: HttpDoor | None = None
+        self._starting: Future[None] | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def one_at_a_time(self) -> bool:
+        return self.plan.spec.listen is not None
+
+    async def open(self, case: Case) -> "Visit":
+        return Visit(self, World(self.tools, base_for(self.plan, case), case))
+
+    def door(self) -> "HttpDoor":
+        """Started by the first trial that asks for a URL, from whichever thread."""
+        with self._lock:
+            if self._door is None:
+                from acerto.world.http_door import HttpDoor
+
+                self._door = HttpDoor()
+                self._starting = asyncio.run_coroutine_threadsafe(self._door.start(), self._loop)
+            return self._door
+
+    async def close(self) -> None:
+        if self._door and self._starting:
+            await asyncio.wrap_future(self._starting)
+            await self._door.stop()
+
+
+async def open_host(plan: WorldPlan, resources: Resources) -> WorldHost:
+    host = WorldHost(plan, resources.folder)
+    resources.closing.push_async_callback(host.close)
+    return host
+
+
+class Visit:
+    """One trial's stay in its world: what the agent and the runner hold."""
+
+    def __init__(self, host: WorldHost, world: World) -> None:
+        self.world = world
+        # False where the agent reaches its backend by some road that the world doesn't see.
+        self.sees_calls = True
+        self.quiet_seconds = host.plan.spec.settle
+        # What the report should say of this kind of world.
+        self.notes: tuple[Message, ...] = ()
+        self._host = host
+        self._url: str | None = None
+
+    @property
+    def tools(self) -> list[Record]:
+        return [copied(tool.definition) for tool in self.world.tools.values()]
+
+    @property
+    def url(self) -> str:
+        if self._url is None:
+            self._url = self._host.door().admit(self.world)
+        return self._url
+
+    @property
+    def mcp_url(self) -> str:
+        return f"{self.url}/mcp"
+
+    def call(self, tool: str, args: Record) -> Json:
+        answer = self.world.call(tool, to_json(args))
+        if answer.delay:
+            time.sleep(min(answer.delay, self._host.plan.spec.call_timeout))
+            self._give_up_after(answer.delay)
+        return answer.result()
+
+    async def acall(self, tool: str, args: Record) -> Json:
+        answer = await self.world.acall(tool, to_json(args))
+        if answer.delay:
+            await asyncio.sleep(min(answer.delay, self._host.plan.spec.call_timeout))
+            self._give_up_after(answer.delay)
+        return answer.result()
+
+    def _give_up_after(self, delay: float) -> None:
+        if delay > self._host.plan.spec.call_timeout:
+            raise ToolTimeout("the reply came too late")
+
+    async def settle(self) -> None:
+        await self.world.settle(self.quiet_seconds)
+
+    async def outside_writes(self) -> tuple[Write, ...]:
+        """Writes since the last asking that no call explains. A simulated world has none."""
+        return ()
+
+    async def end(self) -> None:
+        self.world.end()
+        if self._url:
+            self._host.door().dismiss(self._url)

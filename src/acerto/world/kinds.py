@@ -1,0 +1,28 @@
+"""The table of tool kinds."""
+
+from pathlib import Path
+
+from acerto.model.table import LazyTable
+from acerto.suite.world_reader import WorldPlan
+from acerto.world.tool import Tool
+
+TOOLS: LazyTable[type[Tool]] = LazyTable(
+    "acerto.world",
+    {
+        "get": "record_tools:Get",
+        "list": "record_tools:List",
+        "create": "record_tools:Create",
+        "update": "record_tools:Update",
+        "delete": "record_tools:Delete",
+        "batch": "simple_tools:Batch",
+        "action": "simple_tools:Action",
+        "sample": "simple_tools:Sample",
+    },
+)
+
+
+def build_tools(plan: WorldPlan, folder: Path) -> dict[str, Tool]:
+    tools: dict[str, Tool] = {}
+    for name, spec in plan.tools.items():
+        tools[name] = TOOLS[spec.kind](name, spec, plan.base, folder, tools)
+    return tools
