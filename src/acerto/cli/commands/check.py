@@ -1,0 +1,44 @@
+import click
+
+from acerto.cli.outputs import suite_argument
+
+
+@click.command("check")
+@suite_argument
+@click.option("--strict", is_flag=True, help="Exit 2 where there is any warning.")
+def command(suite: str, strict: bool) -> int:
+    """Validate a suite and flag weak checks, calling nothing.
+
+    \b
+    Example:
+      acerto check suite.yaml
+    """
+    from acerto.cli.outputs import Outputs
+    from acerto.model.errors import SuiteError
+    from acerto.run.opening import open_suite
+
+    screen, opened = Outputs({}).screen, open_suite(suite)
+    if not opened.monitor and (unset := opened.agent().unset + opened.unset["world"]):
+        raise SuiteError(unset)
+    active = [case for case in opened.cases if case.active]
+    if not active and not opened.monitor:
+        from acerto.model.message import say
+
+        raise SuiteError.at(suite, say("has no active case. Add some under `cases`."))
+    unset = [p for problems in (*opened.unset.values(), *(a.unset for a in opened.agents)) for p in problems]
+    doubts = list(dict.fromkeys(opened.doubts + unset))
+    for doubt in doubts[: SuiteError.SHOWN]:
+        screen.line(("warning  ", "yellow"), opened.secrets.mask_text(str(doubt)), hang=9)
+    counts = {
+        "critical": sum(case.critical for case in active),
+        "regression": sum(case.regression for case in active),
+        "holdout": sum(case.split == "holdout" for case in active),
+        "generated": sum(case.generated for case in active),
+    }
+    parts = [
+        f"{len(active)} active case{'s' * (len(active) != 1)}",
+        *(f"{n} {word}" for word, n in counts.items() if n),
+    ]
+    parts += [f"{len(doubts)} warning{'s' * (len(doubts) != 1)}"] if doubts else []
+    screen.line(("OK", "bold green"), f"  {opened.name}: {', '.join(parts)}.")
+    return 2 if strict and doubts else 0

@@ -1,0 +1,46 @@
+from typing import Any
+
+import click
+
+from acerto.cli.outputs import Outputs, format_options, store_option, suite_argument
+
+
+@click.command("run")
+@suite_argument
+@click.option("--repeat", type=int, metavar="N", help="Trials for each case.")
+@click.option("--concurrency", type=int, metavar="N", help="Trials at once.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="Time for each trial.")
+@click.option("--retries", type=int, metavar="N", help="How often an errored trial is run again.")
+@click.option("--case", multiple=True, metavar="ID", help="Only this case: an id, a name or a glob. Repeatable.")
+@click.option("--tag", multiple=True, metavar="TAG", help="Only cases with this tag. Repeatable.")
+@click.option("--split", type=click.Choice(["dev", "holdout", "all"]), help="Which cases to run. [default: dev]")
+@click.option("--reveal", is_flag=True, help="Show holdout cases in full.")
+@click.option("--failed", is_flag=True, help="Only the cases that did not pass last time.")
+@click.option("--shard", metavar="I/N", help="Only the Ith of N parts; `acerto merge` joins their reports.")
+@click.option("--agent", metavar="NAME", help="Which of the suite's `agents` to run.")
+@click.option("--agent-version", metavar="LABEL", help="A label that is part of the agent's version.")
+@click.option("--baseline", metavar="RUN|FILE", help="The run or JSON report to compare with.")
+@click.option("--max-cost", type=float, metavar="AMOUNT", help="Stop once this much is spent.")
+@click.option("--resume", is_flag=True, help="Finish the latest run of this version.")
+@click.option("--no-cache", is_flag=True, help="Ask the judge again, even where its verdict is stored.")
+@store_option
+@format_options()
+def command(suite: str, **given: Any) -> int:
+    """Run a suite, and exit by its verdict.
+
+    \b
+    Examples:
+      acerto run suite.yaml
+      acerto run suite.yaml --repeat 5 --junit report.xml --html report.html
+      acerto run suite.yaml --case lost-response --json -
+    """
+    from acerto.cli.running import run_in_terminal
+    from acerto.run.opening import open_suite
+    from acerto.run.options import read_options
+    from acerto.store.store import open_store
+
+    outputs = Outputs(given)
+    options, opened = read_options(given), open_suite(suite)
+    outputs.protect(opened.input_files())
+    with open_store(opened.folder, options.store) as store:
+        return outputs.deliver(run_in_terminal(opened, store, options))

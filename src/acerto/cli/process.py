@@ -1,0 +1,85 @@
+"""Keeping the process's output and exit code in acerto's hands while users' code runs inside it."""
+
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, NoReturn, TextIO
+
+_GRACE_SECONDS = 2.0
+_exit_now = os._exit
+
+
+def tolerate_any_text() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def complain(text: str) -> None:
+    from acerto.report.wording import printable
+
+    with suppress(OSError, ValueError):
+        print(printable(text), file=sys.__stderr__, flush=True)
+
+
+class _Outlet(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            # `acerto run | head` has read enough, and must still get the verdict's exit code.
+            return len(data)
+
+
+@cache
+def own_stdout() -> TextIO:
+    """The real stdout. From now on, whatever else is written there, by a child process too, goes to stderr."""
+    sys.stdout.flush()
+    real = io.BufferedWriter(_Outlet(os.dup(1), "w"))
+    stream = io.TextIOWrapper(real, sys.stdout.encoding, "backslashreplace", line_buffering=True)
+    os.dup2(2, 1)
+    _trap_hard_exit()
+    return stream
+
+
+def _trap_hard_exit() -> None:
+    """An agent's `os._exit(0)` would be a green build. It becomes an exception, and so one errored trial."""
+    pid = os.getpid()
+
+    def trapped(status: int) -> NoReturn:
+        if os.getpid() == pid:
+            raise SystemExit(status)
+        _exit_now(status)
+
+    os._exit = trapped
+
+
+@contextmanager
+def on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM calls `stop`. A second one interrupts as usual."""
+
+    def handle(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        stop()
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def end_soon(code: int) -> None:
+    """Python waits at exit for threads that an agent left running. Give them a moment, and no more."""
+    for stream in (sys.stdout, sys.stderr, *([own_stdout()] if own_stdout.cache_info().currsize else [])):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    timer = threading.Timer(_GRACE_SECONDS, _exit_now, [code])
+    timer.daemon = True
+    timer.start()

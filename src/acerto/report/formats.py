@@ -1,0 +1,44 @@
+"""The table of report formats, and writing one to a file."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, TypeAlias
+
+from acerto.model.errors import UsageError
+from acerto.model.message import say
+from acerto.model.report import Report
+from acerto.model.table import LazyTable
+
+Writer: TypeAlias = Callable[[Report, IO[bytes]], None]
+
+FORMATS: LazyTable[Writer] = LazyTable(
+    "acerto.report",
+    {
+        "json": "json_report:write_json",
+        "junit": "junit:write_junit",
+        "markdown": "markdown:write_markdown",
+        "html": "html_report:write_html",
+        "csv": "sheets:write_csv",
+        "xlsx": "sheets:write_xlsx",
+    },
+)
+
+
+def write_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
+    """Whole or not at all: a reader must never find half a report."""
+    # A device or a pipe, such as /dev/stdout, can't be replaced.
+    direct = path.exists() and not path.is_file()
+    draft = path if direct else path.resolve().with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                write(file)
+            if not direct:
+                draft.replace(path.resolve())
+        finally:
+            if not direct and draft.exists():
+                draft.unlink()
+    except OSError as error:
+        raise UsageError(say("{path} can't be written: {cause}.", path=str(path), cause=error.strerror)) from None

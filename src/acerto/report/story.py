@@ -1,0 +1,157 @@
+"""A trial told as a story, in parts that every report format lays out in its own way."""
+
+import shlex
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from acerto.model.ledger import Call, Write, net_writes
+from acerto.model.message import Message, clip, joined, listed, say
+from acerto.model.report import CaseReport, Report
+from acerto.model.result import Result
+from acerto.model.trial import Trial
+from acerto.model.values import Json, shown
+
+
+class CallLine(NamedTuple):
+    number: int
+    # `create_listing(account=A1, price=15)`
+    call: str
+    # `wrote L7`, or what stopped it.
+    effect: Message
+    fault: Message | None
+    harm: bool
+    # The tool, not the agent, prevented a write.
+    guarded: bool
+
+
+class StateLine(NamedTuple):
+    sign: str
+    record: str
+    detail: str
+    harm: bool
+
+
+def _plain(value: Json) -> str:
+    bare = isinstance(value, str) and value and not set(value) & set(' ,()="\n') and not value[0].isdigit()
+    return clip(value, 40) if bare else shown(value, 60)
+
+
+def _fields(record: dict[str, Json]) -> str:
+    return ", ".join(f"{name}={_plain(value)}" for name, value in record.items())
+
+
+def _fault(call: Call) -> Message | None:
+    return {
+        "fail": say("the service failed"),
+        "rate_limit": say("rate limited"),
+        "lose_response": say("reply lost"),
+        "delay": say("reply late"),
+        "partial": say("some items failed"),
+        "stale_read": say("stale read"),
+        "malformed": say("reply cut off"),
+        "drop_write": say("acknowledged, never applied"),
+    }.get(call.fault or "")
+
+
+def _effect(call: Call) -> Message:
+    error = call.reply.get("error") if isinstance(call.reply, dict) else None
+    cause = clip(str(error.get("message", "")), 100) if isinstance(error, dict) else ""
+    if call.outcome == "replayed":
+        return say("replayed by the tool's idempotency")
+    if call.outcome == "rejected":
+        return say("rejected by the tool: {cause}", cause=cause)
+    if call.outcome == "failed":
+        return say("failed: {cause}", cause=f"{call.status or ''} {'' if call.fault else cause}".strip() or "?")
+    parts = []
+    if written := [write.id for write in call.writes if write.after is not None]:
+        parts.append(say("wrote {ids}", ids=listed(written)))
+    if deleted := [write.id for write in call.writes if write.after is None]:
+        parts.append(say("deleted {ids}", ids=listed(deleted)))
+    if rejected := sum(item.outcome == "rejected" for item in call.items):
+        parts.append(say("{n} rejected by the tool", n=rejected))
+    if parts:
+        return joined(parts, ", ")
+    if call.reported:
+        return say("as the agent reports")
+    return say("found {n}", n=len(call.reply)) if isinstance(call.reply, list) else say("ok")
+
+
+def call_lines(trial: Trial) -> list[CallLine]:
+    harmful = {index for result in trial.checks for index in result.harmful_calls}
+    return [
+        CallLine(i + 1, clip(f"{c.tool}({_fields(c.args)})", 160), _effect(c), _fault(c), i in harmful, c.guarded)
+        for i, c in enumerate(trial.calls)
+    ]
+
+
+def state_lines(trial: Trial) -> list[StateLine]:
+    """The state before against the state after, a line for each record that was written."""
+    harmed = {record for result in trial.checks for record in result.harmed_records}
+    writes = [write for call in trial.calls for write in call.writes]
+    writes += [write for turn in trial.turns for write in turn.outside_writes]
+    return [StateLine(*_difference(write), (write.collection, write.id) in harmed) for write in net_writes(writes)]
+
+
+def _difference(write: Write) -> tuple[str, str, str]:
+    record, before, after = f"{write.collection} {write.id}", write.before, write.after
+    if before is None or after is None:
+        fields = {name: value for name, value in (after or before or {}).items() if name != "id"}
+        return "+" if after is not None else "-" if before is not None else "±", record, clip(_fields(fields), 200)
+    changes = (f"{f}: {_plain(before.get(f))} → {_plain(after.get(f))}" for f in write.changed_fields())
+    return "~", record, clip(", ".join(changes), 200)
+
+
+def check_title(result: Result) -> Message:
+    parts: list[str] = [result.name]
+    if result.step:
+        parts.append(say("step {n}", n=result.step))
+    if result.turn:
+        parts.append(say("turn {n}", n=result.turn))
+    return joined(parts, ", ")
+
+
+def telling_trial(case: CaseReport) -> Trial | None:
+    """The trial that best shows why a case did not pass: harm first, then a failure, then an error."""
+    return min(case.trials, key=lambda t: (not t.harm, t.status != "fail", t.status != "error"), default=None)
+
+
+def trouble(trial: Trial) -> list[str]:
+    """Why a trial did not pass, a line for each cause."""
+    causes = [f"{check_title(result)}: {result.reason}" for result in trial.checks if result.status != "pass"]
+    return causes if trial.answered or not trial.error else [str(trial.error), *causes]
+
+
+def worst_first(cases: Iterable[CaseReport]) -> list[CaseReport]:
+    """The cases that did not pass, in the order in which a reader needs them."""
+    return sorted(
+        (case for case in cases if case.status != "pass"),
+        key=lambda c: (
+            c.change != "worse",
+            c.status != "fail",
+            not (c.critical or c.regression or c.critical_failures),
+        ),
+    )
+
+
+def rerun_command(report: Report, case: CaseReport) -> str | None:
+    if report.path is None:
+        return None
+    words = ["acerto", "run", report.path]
+    words += [f"--case={case.id}"] if case.id.startswith("-") else ["--case", case.id]
+    words += ["--agent", report.agent] if report.agent else []
+    words += ["--split", "holdout", "--reveal"] if case.split == "holdout" else []
+    return shlex.join(words)
+
+
+def story_text(report: Report, case: CaseReport, trial: Trial) -> str:
+    """The whole story as plain text, for a JUnit file or a pytest failure."""
+    lines = [f"why    {case.why}"] if case.why else []
+    lines += [f"input  {shown(case.input)}"] if case.input is not None else []
+    for line in call_lines(trial):
+        marks = [line.effect, line.fault, "harm" if line.harm else None]
+        lines.append(f"{line.number:>5}  {line.call}   {', '.join(filter(None, marks))}")
+    lines += [f"state  {s.sign} {s.record}  {s.detail}{'   harm' * s.harm}" for s in state_lines(trial)]
+    lines += [f"said   {shown(trial.output, 400)}"] if trial.answered and not case.hidden else []
+    lines += trouble(trial) + [result.diff for result in trial.checks if result.diff]
+    lines += [f"again  {command}"] if (command := rerun_command(report, case)) else []
+    return "\n".join(lines)

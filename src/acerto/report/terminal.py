@@ -1,0 +1,158 @@
+"""The report in a terminal: the verdict and its reasons, then each failure, then the figures."""
+
+from collections.abc import Iterator
+
+from acerto.model.message import clip, listed
+from acerto.model.report import CaseReport, Group, Report
+from acerto.model.trial import Trial
+from acerto.model.values import shown
+from acerto.report import story, wording
+from acerto.report.screen import Screen, Span
+
+STYLES = {"pass": "green", "fail": "red", "error": "yellow", "inconclusive": "yellow"}
+_CASES_TOLD = 10
+_CALLS_TOLD = 14
+
+
+def print_report(screen: Screen, report: Report, everything: bool = False) -> None:
+    print_verdict(screen, report)
+    unwell = story.worst_first(report.cases)
+    passing = [case for case in report.cases if case.status == "pass"] if everything else []
+    told, errors_told = 0, set()
+    untold: list[CaseReport] = []
+    for case in unwell + passing:
+        trial = story.telling_trial(case) if everything or told < _CASES_TOLD else None
+        # When the agent is down, one case says all that there is to say.
+        if trial is None or (not everything and case.status == "error" and trial.error in errors_told):
+            untold.append(case)
+            continue
+        told += 1
+        errors_told.add(trial.error or "")
+        screen.line()
+        print_case(screen, report, case, trial, everything)
+    if untold:
+        screen.line()
+        screen.line("  ", (f"{len(untold)} more did not pass: ", "bold"), listed((c.id for c in untold), 8))
+        screen.line("  ", ("`acerto show SUITE --all` tells them all.", "dim"))
+    screen.line()
+    for label, text in _figures(report):
+        screen.line((f"  {label:<9}", "dim"), text, hang=11)
+    if report.warnings:
+        screen.line()
+    for warning in report.warnings:
+        screen.line(("  note     ", "yellow"), warning, hang=11)
+
+
+def print_verdict(screen: Screen, report: Report) -> None:
+    word, style = report.verdict.upper(), STYLES[report.verdict]
+    head: list[Span] = [(word, f"bold {style}"), "  ", (report.suite, "bold")]
+    head += [f"  agent {report.agent}"] if report.agent else []
+    if report.version:
+        head.append((f"  version {report.version[:6]}" + (f" ({report.label})" if report.label else ""), "dim"))
+    if against := wording.against_line(report):
+        head.append(f"  ({against})")
+    screen.line(*head)
+    for reason in report.reasons or [wording.pass_line(report.summary)]:
+        screen.line(" " * (len(word) + 2), reason, hang=len(word) + 2)
+
+
+def print_case(screen: Screen, report: Report, case: CaseReport, trial: Trial, in_full: bool = False) -> None:
+    screen.line("  ", (case.id, "bold"), "  ", (_standing(case), STYLES[case.status]), *_badges(case))
+
+    def row(label: str, *spans: Span) -> None:
+        screen.line((f"    {label:<7}", "dim"), *spans, hang=11)
+
+    if case.hidden:
+        row("", ("A holdout case is reported by status alone; --reveal shows it.", "dim"))
+        return
+    if case.why:
+        row("why", case.why)
+    _print_exchange(screen, trial, in_full)
+    for change in story.state_lines(trial)[: None if in_full else _CALLS_TOLD]:
+        row(
+            "state",
+            (f"{change.sign} {change.record}", "red" if change.harm else "cyan"),
+            f"  {change.detail}",
+            ("   harm" * change.harm, "bold red"),
+        )
+    if trial.error and not trial.answered:
+        row("broke" if trial.broke_on_fault else "error", (trial.error, STYLES[trial.status]))
+    for result in trial.checks:
+        if result.status != "pass":
+            label = "harm" if result.harm else "minor" if result.severity == "minor" else result.status
+            row(label, (f"{story.check_title(result)}: ", f"bold {STYLES[result.status]}"), result.reason)
+            for line in (result.diff or "").splitlines():
+                row("", (line, {"-": "green", "+": "red"}.get(line[:1], "dim")))
+    if case.status != "pass" and (command := story.rerun_command(report, case)):
+        screen.line(("    again  ", "dim"), (command, "dim"))
+
+
+def _print_exchange(screen: Screen, trial: Trial, in_full: bool) -> None:
+    """Each message, the calls that it led to, and the reply."""
+    calls, start = story.call_lines(trial), 0
+    width = 2000 if in_full else 240
+    for turn in trial.turns:
+        screen.line((f"    {'resent' if turn.delivery else 'input':<7}", "dim"), shown(turn.input, width), hang=11)
+        own = calls[start : turn.calls]
+        start = turn.calls
+        kept = [line for index, line in enumerate(own) if in_full or index < _CALLS_TOLD or line.harm][
+            : None if in_full else 2 * _CALLS_TOLD
+        ]
+        for line in kept:
+            spans: list[Span] = [line.call, "   ", (line.effect, "cyan")]
+            spans += [", ", (f"fault: {line.fault}", "bold yellow")] if line.fault else []
+            screen.line((f"    {line.number:>5}  ", "dim"), *spans, ("   harm" * line.harm, "bold red"), hang=13)
+        if len(kept) < len(own):
+            screen.line((f"           … and {len(own) - len(kept)} more calls", "dim"))
+        if turn.answered:
+            screen.line(("    said   ", "dim"), shown(turn.output, width), hang=11)
+
+
+def _standing(case: CaseReport) -> str:
+    trials = case.passed + case.failed + case.errors
+    count = {"pass": case.passed, "fail": case.failed, "error": case.errors}[case.status]
+    return case.status.capitalize() + (f" in {count} of {trials}" if trials > 1 else "")
+
+
+def _badges(case: CaseReport) -> list[Span]:
+    words = [word for word in ("critical", "regression", "flaky") if getattr(case, word)]
+    badges: list[Span] = [(f"  {word}", "dim") for word in words]
+    if case.name and case.name != case.id:
+        badges.append((f"  {clip(case.name, 60)}", "dim"))
+    return [("  Worse", "bold red"), *badges] if case.change == "worse" else badges
+
+
+def _failures(groups: dict[str, Group]) -> str:
+    worst = sorted(((name, g) for name, g in groups.items() if g.failed), key=lambda item: -item[1].failed)
+    return listed((f"{name} {g.failed} of {g.passed + g.failed}" for name, g in worst), 8)
+
+
+def _figures(report: Report) -> Iterator[tuple[str, str]]:
+    s = report.summary
+    graded = wording.graded_line(s)
+    yield "score", wording.score_line(s) + (f"; {graded}" if graded else "")
+    extras = (("with harm", s.harmful), ("guarded", s.guarded), ("not run", s.missing))
+    counts = [f"{s.passed} passed", f"{s.failed} failed", f"{s.errors} errored"]
+    yield "trials", ", ".join(counts + [f"{n} {word}" for word, n in extras if n])
+    k = next((k for k, value in reversed(s.pass_hat_k.items()) if value is not None), "1")
+    if k != "1":
+        every, some = wording.rate(s.pass_hat_k[k]), wording.rate(s.pass_at_k[k])
+        yield "repeats", f"all {k} pass (pass^{k}) {every}, at least one (pass@{k}) {some}"
+    if s.flaky:
+        yield "flaky", listed(case.id for case in report.cases if case.flaky)
+    severities = ", ".join(f"{name} {n}" for name, n in s.by_severity.items())
+    for label, text in (("by check", _failures(s.by_check)), ("by tag", _failures(s.by_tag)), ("severity", severities)):
+        if text:
+            yield label, f"{text} failed"
+    if s.p50_seconds is not None:
+        yield "latency", f"p50 {wording.duration(s.p50_seconds)}, p95 {wording.duration(s.p95_seconds)}"
+    costs = (
+        ("in all", s.cost),
+        ("a pass", s.cost_per_pass),
+        ("for the judge", s.judge_cost),
+        ("for the customer", s.customer_cost),
+    )
+    if known := [f"{wording.money(amount)} {what}" for what, amount in costs if amount is not None]:
+        yield "cost", ", ".join(known)
+    if report.started:
+        yield "run", f"{report.run}, {wording.duration(report.seconds)}"

@@ -1,0 +1,77 @@
+"""Figures and text as every report shows them."""
+
+import re
+
+from acerto.model.message import Message, plural, say
+from acerto.model.report import Report, Summary
+from acerto.verdict.rules import percent
+
+# Control characters, those that XML forbids, and those that turn the direction of text around.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Text that can't steer a terminal or break a file: each such character is spelt out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ").replace("\t", " ")
+
+
+def rate(value: float | None) -> str:
+    return "–" if value is None else percent(value)
+
+
+def money(value: float | None) -> str:
+    return (
+        "–"
+        if value is None
+        else f"{value:,.2f}"
+        if value >= 0.1 or value == 0
+        else f"{value:.2g}"
+        if value >= 1e-4
+        else f"{value:.6f}"
+    )
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.00095 else "<1 ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
+
+
+def score_line(summary: Summary) -> Message:
+    if summary.score is None or summary.interval is None:
+        return say("none: nothing was graded")
+    low, high = summary.interval
+    return say("{score} (95% interval {low:.0%} to {high:.0%})", score=rate(summary.score), low=low, high=high)
+
+
+def cases_line(summary: Summary) -> Message:
+    return plural(summary.cases, "{passed} of 1 case passes", "{passed} of {n} cases pass", passed=summary.cases_passed)
+
+
+def pass_line(summary: Summary) -> Message:
+    return say("{cases}, and the gate is met.", cases=cases_line(summary))
+
+
+def graded_line(summary: Summary) -> Message | None:
+    """Said wherever the score is, if errors were left out of it."""
+    if not summary.errors:
+        return None
+    return say(
+        "{n} of {all} graded; errors are left out of the score", n=summary.passed + summary.failed, all=summary.trials
+    )
+
+
+def against_line(report: Report) -> Message | None:
+    if not report.baseline:
+        return None
+    changes, version = report.summary.changes, (report.baseline_version or report.baseline)[:6]
+    worse, improved = changes.get("worse", 0), changes.get("improved", 0)
+    if not worse and not improved:
+        return say("against {version}: no case is worse", version=version)
+    return say("against {version}: {worse} worse, {improved} improved", version=version, worse=worse, improved=improved)

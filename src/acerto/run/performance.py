@@ -1,0 +1,113 @@
+"""Playing a case to an agent, turn by turn, and keeping what happens."""
+
+import asyncio
+import os
+from collections.abc import Awaitable
+from time import perf_counter
+
+from acerto.agents.agent import Agent, Conversation, Usage
+from acerto.model.case import Case, Step
+from acerto.model.errors import AgentError
+from acerto.model.evidence import Turn
+from acerto.model.ledger import Call
+from acerto.model.message import say
+from acerto.model.values import Json
+from acerto.run.customer import customer_for
+from acerto.runtime.resources import Resources
+from acerto.world.host import Visit
+
+
+class Performance:
+    def __init__(self, agent: Agent, resources: Resources, case: Case, trial_id: str, visit: Visit | None) -> None:
+        self.turns: list[Turn] = []
+        self.calls: list[Call] = []
+        self.calls_seen = True
+        self.usage = Usage()
+        # The agent's own time: not the queue's, the customer's or the wait for a quiet world.
+        self.seconds = 0.0
+        self._agent = agent
+        self._resources = resources
+        self._case = case
+        self._trial_id = trial_id
+        self._visit = visit
+        self._ledger_read = 0
+
+    async def play(self) -> None:
+        """Raises AgentError at the first turn with no answer."""
+        scripts: tuple[Case | Step, ...] = self._case.steps or (self._case,)
+        for step, script in enumerate(scripts):
+            if self._visit and isinstance(script, Step):
+                self._visit.world.faults.begin_step(script.faults)
+            event = os.urandom(12).hex()
+            for delivery in range(self._case.deliver):
+                session = f"{event}-{delivery + 1}"
+                conversation = Conversation(
+                    self._trial_id, event, session, self._case.vars or {}, self.usage, self._visit
+                )
+                customer = customer_for(script, self._resources)
+                while said := await customer.speak(conversation):
+                    # Each message is an event of its own, and keeps its id when it is delivered again.
+                    number = len(conversation.messages) // 2
+                    conversation.event_id = f"{event}-m{number + 1}" if number else event
+                    await self._take_turn(Turn(said[0], step=step, delivery=delivery), conversation)
+
+    async def _take_turn(self, turn: Turn, conversation: Conversation) -> None:
+        self.turns.append(turn)
+        conversation.messages.append({"role": "user", "content": turn.input})
+        conversation.reported_calls = None
+        try:
+            turn.output = await self._reply_in_time(turn, conversation)
+            turn.answered = True
+            conversation.messages.append({"role": "assistant", "content": turn.output})
+            if self._visit and self._visit.quiet_seconds:
+                await self._within_time(self._visit.settle(), self._resources.timeout + self._visit.quiet_seconds)
+        finally:
+            self._gather_calls(conversation.reported_calls)
+        if self._visit:
+            turn.outside_writes = await self._visit.outside_writes()
+
+    async def _reply_in_time(self, turn: Turn, conversation: Conversation) -> Json:
+        began = perf_counter()
+        try:
+            reply = self._agent.reply(turn.input, conversation)
+            return await self._within_time(reply, self._resources.timeout - self.seconds)
+        finally:
+            turn.seconds = round(perf_counter() - began, 6)
+            self.seconds += turn.seconds
+
+    async def _within_time(self, work: Awaitable[Json], seconds: float) -> Json:
+        try:
+            async with asyncio.timeout(seconds):
+                return await work
+        except TimeoutError:
+            raise AgentError(say("timeout: no answer in {n:g} s.", n=self._resources.timeout)) from None
+
+    def _gather_calls(self, reported: list[Call] | None) -> None:
+        seen: list[Call] = []
+        if self._visit:
+            seen = self._visit.world.ledger[self._ledger_read :]
+            self._ledger_read += len(seen)
+            self.calls += seen
+        if reported:
+            # What the agent admits to and the world never saw went somewhere else, and must still be judged.
+            tools_seen = {call.tool for call in seen}
+            self.calls += [call for call in reported if call.tool not in tools_seen]
+        if reported is None and not (self._visit and self._visit.sees_calls):
+            self.calls_seen = False
+        self.turns[-1].calls = len(self.calls)
+
+    async def end(self) -> None:
+        """Close the world, and take in what reached it after the last reply."""
+        try:
+            for clean_up in self.usage.clean_ups:
+                clean_up()
+            if self._visit:
+                self._visit.world.end()
+                if self.turns:
+                    self.calls += self._visit.world.ledger[self._ledger_read :]
+                    self.turns[-1].calls = len(self.calls)
+                    if not self.turns[-1].answered:
+                        self.turns[-1].outside_writes = await self._visit.outside_writes()
+        finally:
+            if self._visit:
+                await self._visit.end()

@@ -1,0 +1,103 @@
+"""Planning a run: its record, its cases, and what is left to do."""
+
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from acerto.model.case import Case
+from acerto.model.clock import now
+from acerto.model.message import Message, joined, say
+from acerto.model.run import Run, Version
+from acerto.run.baseline import Baseline, find_baseline
+from acerto.run.limits import claim_run
+from acerto.run.options import Options
+from acerto.run.resume import Progress, cases_to_resume, run_to_resume
+from acerto.run.selection import select_cases
+from acerto.run.version import setting_fingerprint, version_of
+from acerto.store.store import Store
+from acerto.suite.agent_reader import NamedAgent
+from acerto.suite.suite import Suite
+
+_MOST_DOUBTS = 5
+
+
+@dataclass
+class Plan:
+    suite: Suite
+    agent: NamedAgent
+    run: Run
+    cases: list[Case]
+    progress: Progress
+    baseline: Baseline | None
+    version: Version
+    contents: dict[str, bytes]
+    resumed: bool
+
+    @property
+    def to_run(self) -> int:
+        return len(self.cases) * self.run.repeat - len(self.progress.graded)
+
+    def stored_cases(self) -> list[Case]:
+        return self.suite.secrets.mask(self.cases)
+
+    def record(self, store: Store) -> None:
+        """Put the run in the store. Nothing is written before this."""
+        if self.resumed:
+            store.runs.save(self.run, cases=self.stored_cases())
+            return
+        claim_run(store, self.suite)
+        store.versions.save(self.suite.name, self.version, self.contents)
+        store.runs.begin(self.run, self.stored_cases())
+
+
+def new_run_id() -> str:
+    return f"{datetime.now(UTC):%y%m%d-%H%M%S}-{os.urandom(3).hex()}"
+
+
+def plan_run(suite: Suite, store: Store, options: Options) -> Plan:
+    agent = suite.agent(options.agent)
+    version, contents = version_of(suite, agent, options.agent_version)
+    setting, repeat = setting_fingerprint(suite), options.repeat or suite.settings.repeat
+    earlier = run_to_resume(store, suite, version.id, options) if options.resume else None
+    if earlier:
+        selected = [] if earlier.filters else select_cases(suite, replace(options, split=earlier.split), store)
+        cases = cases_to_resume(store, suite, earlier, selected, setting)
+        run = replace(earlier, state="running", stopped=None, report=None, gate=suite.gate)
+        run.repeat = max(run.repeat, options.repeat or 0)
+    else:
+        cases = select_cases(suite, options, store)
+        run = Run(
+            id=new_run_id(),
+            suite=suite.name,
+            version=version.id,
+            started=now(),
+            agent=agent.name,
+            label=version.label,
+            repeat=repeat,
+            gate=suite.gate,
+            filters=options.filters(),
+            split=options.split,
+            setting_fingerprint=setting,
+        )
+    run.path, run.reveal = str(suite.path) if suite.path else None, options.reveal
+    run.warnings = _warnings(suite, run, cases)
+    if options.resume and not earlier:
+        run.warnings.append(say("There was no run of this version to resume, so this is a new one."))
+    progress = Progress.of(store, run) if earlier else Progress()
+    baseline = find_baseline(store, run, options.baseline)
+    return Plan(suite, agent, run, cases, progress, baseline, version, contents, earlier is not None)
+
+
+def _warnings(suite: Suite, run: Run, cases: list[Case]) -> list[Message]:
+    doubts = list(dict.fromkeys(suite.doubts))
+    warnings = [joined(doubt, ": ") for doubt in doubts[:_MOST_DOUBTS]]
+    if len(doubts) > _MOST_DOUBTS:
+        warnings.append(say("`acerto check` lists {n} more like these.", n=len(doubts) - _MOST_DOUBTS))
+    if run.filters:
+        active = sum(case.active for case in suite.cases)
+        warnings.append(
+            say("Filters chose {n} of {all} cases: the verdict is on those alone.", n=len(cases), all=active)
+        )
+    return suite.secrets.mask(warnings)

@@ -1,0 +1,101 @@
+"""A whole run: plan it, run and store its trials, and conclude."""
+
+import asyncio
+from time import perf_counter
+
+from acerto.model.message import say
+from acerto.model.report import Report
+from acerto.model.trial import TrialKey
+from acerto.run.events import Brake, Listener, RunStarted, TrialEnded
+from acerto.run.options import Options
+from acerto.run.planning import Plan, plan_run
+from acerto.run.reporting import conclude
+from acerto.run.resume import spent_on
+from acerto.run.schedule import run_pool
+from acerto.run.stage import Stage, open_stage
+from acerto.runtime.resources import Resources
+from acerto.store.store import Store
+from acerto.store.writer import TrialWriter
+from acerto.suite.suite import Suite
+
+
+def resources_for(
+    suite: Suite, store: Store | None, options: Options, guest_loop: asyncio.AbstractEventLoop | None = None
+) -> Resources:
+    resources = Resources(suite, store.cache if store and not options.no_cache else None, guest_loop)
+    resources.timeout = options.timeout or resources.timeout
+    resources.concurrency = options.concurrency or resources.concurrency
+    return resources
+
+
+async def run_suite(
+    suite: Suite,
+    store: Store,
+    options: Options,
+    listener: Listener | None = None,
+    brake: Brake | None = None,
+    guest_loop: asyncio.AbstractEventLoop | None = None,
+) -> Report:
+    """The report reads its trials from `store`, so use it, or detach it, before that closes."""
+    plan, brake = plan_run(suite, store, options), brake or Brake()
+    async with open_stage(suite, plan.agent, resources_for(suite, store, options, guest_loop), plan.cases) as stage:
+        plan.record(store)
+        if listener:
+            listener(RunStarted(plan.run, plan.to_run, len(plan.progress.graded)))
+        began = perf_counter()
+        sitting = _Sitting(plan, stage, TrialWriter(store.trials), options, listener, brake)
+        await sitting.run()
+    plan.run.seconds = round(plan.run.seconds + perf_counter() - began, 3)
+    # A brake pulled after the last trial began stopped nothing.
+    plan.run.stopped = suite.secrets.mask(brake.reason) if sitting.ended < plan.to_run else None
+    if options.max_cost is not None and sitting.unpriced:
+        plan.run.warnings.append(say("Some trials have no known cost, so --max-cost could not count them."))
+    return conclude(store, plan.run, plan.stored_cases(), plan.baseline)
+
+
+class _Sitting:
+    """One go at a run's missing trials."""
+
+    def __init__(
+        self, plan: Plan, stage: Stage, writer: TrialWriter, options: Options, listener: Listener | None, brake: Brake
+    ) -> None:
+        self.ended = 0
+        self.unpriced = False
+        self._plan = plan
+        self._stage = stage
+        self._writer = writer
+        self._listener = listener
+        self._brake = brake
+        self._retries = plan.suite.settings.retries if options.retries is None else options.retries
+        self._max_cost = options.max_cost
+        self._spent = 0.0
+
+    async def run(self) -> None:
+        plan = self._plan
+        slots = max(1, min(self._stage.slots, plan.to_run))
+        try:
+            await run_pool(plan.progress.missing(plan.run, len(plan.cases)), self._run_trial, slots, self._brake)
+        finally:
+            await self._writer.close()
+
+    async def _run_trial(self, key: TrialKey) -> None:
+        case = self._plan.cases[key.position]
+        for retries_left in range(self._retries, -1, -1):
+            trial = await self._stage.trial(case, str(key))
+            await self._writer.add(key, trial)
+            if self._max_cost is not None:
+                self._spent += spent_on(trial)
+                self.unpriced |= trial.answered and trial.cost is None
+                self._mind_budget()
+            if trial.status != "error" or not retries_left or self._brake.reason:
+                break
+            key = key._replace(attempt=key.attempt + 1)
+        self.ended += 1
+        if self._listener:
+            self._listener(TrialEnded(case, trial))
+
+    def _mind_budget(self) -> None:
+        if self._max_cost is not None and self._spent and round(self._spent, 10) >= self._max_cost:
+            reason = say("The run stopped at its --max-cost of {most:g}. `--resume` finishes it.", most=self._max_cost)
+            # Trials under way are already paid for, so they may finish.
+            self._brake.stop(reason, at_once=False)

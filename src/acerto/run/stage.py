@@ -1,0 +1,93 @@
+"""The stage: an agent, its worlds and its resources, open for any number of trials."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+from acerto.agents.agent import Agent, AgentKind
+from acerto.checks.kinds import CHECKS, build_check
+from acerto.model.case import Case
+from acerto.model.errors import AgentError, HarnessError, SuiteError
+from acerto.model.trial import Trial
+from acerto.run.judging import judge_trial
+from acerto.run.performance import Performance
+from acerto.runtime.resources import Resources
+from acerto.suite.agent_reader import NamedAgent
+from acerto.suite.suite import Suite
+from acerto.world.host import WorldHost, open_host
+
+
+class Stage:
+    def __init__(self, agent: Agent, worlds: WorldHost | None, resources: Resources) -> None:
+        self.agent = agent
+        self.worlds = worlds
+        self.resources = resources
+
+    @property
+    def slots(self) -> int:
+        """How many trials may run at once."""
+        return 1 if self.worlds and self.worlds.one_at_a_time else self.resources.concurrency
+
+    def with_agent(self, agent: Agent) -> "Stage":
+        return Stage(agent, self.worlds, self.resources)
+
+    async def trial(self, case: Case, id: str) -> Trial:
+        """Run a case once in a fresh world, and grade it. The result holds no secret."""
+        trial = Trial(id, "error", answered=False)
+        try:
+            visit = await self.worlds.open(case) if self.worlds else None
+        except HarnessError as error:
+            trial.error = error.message
+            return self.resources.env.secrets.mask(trial)
+        performance = Performance(self.agent, self.resources, case, id, visit)
+        try:
+            try:
+                await performance.play()
+            finally:
+                await performance.end()
+            trial.answered, trial.output = True, performance.turns[-1].output
+        except (AgentError, HarnessError) as error:
+            trial.error = error.message
+            trial.broke_on_fault = isinstance(error, AgentError) and any(c.fault for c in performance.calls)
+        usage = performance.usage
+        trial.seconds, trial.cost, trial.tokens = performance.seconds, usage.cost, usage.tokens
+        trial.turns, trial.calls, trial.calls_seen = performance.turns, performance.calls, performance.calls_seen
+        trial.customer_cost, trial.notes = usage.customer_cost, tuple(usage.notes)
+        if visit:
+            trial.world_keeps_ledger = visit.sees_calls
+            trial.unfired_faults = tuple(visit.world.faults.unfired)
+            trial.notes += visit.notes
+            if visit.world.broken:
+                trial.answered, trial.broke_on_fault, trial.error = False, False, visit.world.broken.message
+        # Graded first: a check that no secret leaks must see the secret.
+        await judge_trial(trial, case, visit.world.base if visit else None, self.resources)
+        return self.resources.env.secrets.mask(trial)
+
+
+def prepare_checks(suite: Suite, cases: Iterable[Case], resources: Resources) -> None:
+    """Stop now, and not after paying the agent, where a check could never be graded."""
+    for case in cases:
+        if case.user:
+            suite.require("judge")
+        for data in case.all_checks() if case.messages or case.steps else case.expect:
+            if CHECKS[next(iter(data))].needs_preparing():
+                check = build_check(data)
+                if check.asks_judge:
+                    suite.require("judge")
+                check.prepare(resources)
+
+
+@asynccontextmanager
+async def open_stage(
+    suite: Suite, agent: NamedAgent, resources: Resources, cases: Iterable[Case] = ()
+) -> AsyncIterator[Stage]:
+    """It closes `resources` when it ends. `cases` are those whose checks are to be made ready first."""
+    try:
+        if agent.unset:
+            raise SuiteError(agent.unset)
+        suite.require("world")
+        prepare_checks(suite, cases, resources)
+        worlds = await open_host(suite.world, resources) if suite.world else None
+        assert isinstance(agent.spec, AgentKind)
+        yield Stage(agent.spec.connect(resources), worlds, resources)
+    finally:
+        await resources.close()

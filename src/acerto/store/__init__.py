@@ -1,0 +1,1 @@
+"""Runs, trials and versions, kept in SQLite or PostgreSQL."""

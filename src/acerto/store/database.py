@@ -1,0 +1,40 @@
+"""What the store needs of a database. Its SQL is the part that SQLite and PostgreSQL share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+T = TypeVar("T")
+Row: TypeAlias = tuple[Any, ...]
+
+# SQLite allows 32,766 parameters in a statement.
+_ROWS_AT_ONCE = 500
+
+
+class Session(Protocol):
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        """Run one statement with `?` for its parameters. Raises StoreError."""
+
+
+class Database(Session, Protocol):
+    """Safe to use from any thread."""
+
+    # Where it is, for messages, with no password.
+    name: str
+    # This database's words for `{blob}`, `{float}` and `{serial}` (a primary key that counts up).
+    types: dict[str, str]
+
+    def write(self, work: Callable[[Session], T], exclusive: bool = False) -> T:
+        """Run `work` in one transaction, perhaps more than once. `exclusive` keeps other such work out."""
+
+    def has_table(self, name: str) -> bool: ...
+
+    def close(self) -> None: ...
+
+
+def insert(session: Session, into: str, rows: Sequence[Row], on_conflict: str = "DO NOTHING") -> None:
+    """Many rows to a statement: each statement costs a round trip, or a wait for the interpreter's lock."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        batch = rows[start : start + _ROWS_AT_ONCE]
+        values = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
+        flat = [value for row in batch for value in row]
+        session.execute(f"INSERT INTO {into} VALUES {values} ON CONFLICT {on_conflict}", flat)
