@@ -37,7 +37,7 @@ class JsonPath:
             if type(value) is not (dict if isinstance(step, str) else list):
                 return MISSING
             try:
-                value = value[step]
+                value = value[step]  # type: ignore[index]
             except LookupError:
                 return MISSING
         return value

@@ -143,11 +143,10 @@ class YamlReader:
     def _error(self, event: Any, message: Message) -> SuiteError:
         return SuiteError.at(f"{self._name}:{event.start_mark.line + 1}", message)
 
-    def _syntax_problem(self, error: yaml.YAMLError) -> Problem:
-        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+    def _syntax_problem(self, error: Any) -> Problem:
+        if getattr(error, "problem_mark", None):
             opened = error.context_mark if error.context_mark and "quoted" in (error.context or "") else None
-            mark: Any = opened or error.problem_mark
-            line, cause = mark.line + 1, error.problem
+            line, cause = (opened or error.problem_mark).line + 1, error.problem
         else:
             line = self._text.encode().count(b"\n", 0, getattr(error, "position", 0)) + 1
             cause = getattr(error, "reason", str(error))
