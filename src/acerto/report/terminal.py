@@ -1,12 +1,11 @@
 """The report in a terminal: the verdict and its reasons, then each failure, then the figures."""
 
-from collections.abc import Iterator
-
 from acerto.model.message import clip, listed
-from acerto.model.report import CaseReport, Group, Report
+from acerto.model.report import CaseReport, Report
 from acerto.model.trial import Trial
 from acerto.model.values import shown
 from acerto.report import story, wording
+from acerto.report.figures import figures
 from acerto.report.screen import Screen, Span
 
 STYLES = {"pass": "green", "fail": "red", "error": "yellow", "inconclusive": "yellow"}
@@ -35,7 +34,7 @@ def print_report(screen: Screen, report: Report, everything: bool = False) -> No
         screen.line("  ", (f"{len(untold)} more did not pass: ", "bold"), listed((c.id for c in untold), 8))
         screen.line("  ", ("`acerto show SUITE --all` tells them all.", "dim"))
     screen.line()
-    for label, text in _figures(report):
+    for label, text in figures(report):
         screen.line((f"  {label:<9}", "dim"), text, hang=11)
     if report.warnings:
         screen.line()
@@ -120,39 +119,3 @@ def _badges(case: CaseReport) -> list[Span]:
     if case.name and case.name != case.id:
         badges.append((f"  {clip(case.name, 60)}", "dim"))
     return [("  Worse", "bold red"), *badges] if case.change == "worse" else badges
-
-
-def _failures(groups: dict[str, Group]) -> str:
-    worst = sorted(((name, g) for name, g in groups.items() if g.failed), key=lambda item: -item[1].failed)
-    return listed((f"{name} {g.failed} of {g.passed + g.failed}" for name, g in worst), 8)
-
-
-def _figures(report: Report) -> Iterator[tuple[str, str]]:
-    s = report.summary
-    graded = wording.graded_line(s)
-    yield "score", wording.score_line(s) + (f"; {graded}" if graded else "")
-    extras = (("with harm", s.harmful), ("guarded", s.guarded), ("not run", s.missing))
-    counts = [f"{s.passed} passed", f"{s.failed} failed", f"{s.errors} errored"]
-    yield "trials", ", ".join(counts + [f"{n} {word}" for word, n in extras if n])
-    k = next((k for k, value in reversed(s.pass_hat_k.items()) if value is not None), "1")
-    if k != "1":
-        every, some = wording.rate(s.pass_hat_k[k]), wording.rate(s.pass_at_k[k])
-        yield "repeats", f"all {k} pass (pass^{k}) {every}, at least one (pass@{k}) {some}"
-    if s.flaky:
-        yield "flaky", listed(case.id for case in report.cases if case.flaky)
-    severities = ", ".join(f"{name} {n}" for name, n in s.by_severity.items())
-    for label, text in (("by check", _failures(s.by_check)), ("by tag", _failures(s.by_tag)), ("severity", severities)):
-        if text:
-            yield label, f"{text} failed"
-    if s.p50_seconds is not None:
-        yield "latency", f"p50 {wording.duration(s.p50_seconds)}, p95 {wording.duration(s.p95_seconds)}"
-    costs = (
-        ("in all", s.cost),
-        ("a pass", s.cost_per_pass),
-        ("for the judge", s.judge_cost),
-        ("for the customer", s.customer_cost),
-    )
-    if known := [f"{wording.money(amount)} {what}" for what, amount in costs if amount is not None]:
-        yield "cost", ", ".join(known)
-    if report.started:
-        yield "run", f"{report.run}, {wording.duration(report.seconds)}"

@@ -75,3 +75,12 @@ def against_line(report: Report) -> Message | None:
     if not worse and not improved:
         return say("against {version}: no case is worse", version=version)
     return say("against {version}: {worse} worse, {improved} improved", version=version, worse=worse, improved=improved)
+
+
+def metric(value: float | None) -> str:
+    """A check's mean score, which is a share for most checks and a grade of 1 to 5 for some."""
+    return "–" if value is None else rate(value) if 0 <= value <= 1 else f"{value:.3g}"
+
+
+def moment(when: str) -> str:
+    return f"{when[:10]} {when[11:16]} UTC"

@@ -34,6 +34,10 @@ class Spot(NamedTuple):
     typed: str | None
 
 
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
+
+
 def scalar(text: str) -> Json:
     if text in _WORDS:
         return _WORDS[text]
@@ -74,7 +78,7 @@ class YamlReader:
 
     def _value(self, event: Any, path: KeyPath) -> Json:
         if self._spots is not None:
-            self._spots.setdefault(path, Spot(event.start_mark.line + 1, getattr(event, "value", None)))
+            self._spots.setdefault(path, Spot(_line(event), getattr(event, "value", None)))
         kind = type(event)
         if kind is yaml.AliasEvent:
             return self._alias(event, len(path))
@@ -108,7 +112,7 @@ class YamlReader:
                 raise self._error(event, say("a key must be text. Put a value that starts with {{ in quotes."))
             key, item = event.value, next(self._events)
             if self._spots is not None:
-                self._spots.setdefault((*path, key), Spot(event.start_mark.line + 1, getattr(item, "value", None)))
+                self._spots.setdefault((*path, key), Spot(_line(event), getattr(item, "value", None)))
             value = self._value(item, (*path, key))
             if key == "<<" and not event.style:
                 for source in value if isinstance(value, list) else [value]:
@@ -141,7 +145,7 @@ class YamlReader:
             )
 
     def _error(self, event: Any, message: Message) -> SuiteError:
-        return SuiteError.at(f"{self._name}:{event.start_mark.line + 1}", message)
+        return SuiteError.at(f"{self._name}:{_line(event)}", message)
 
     def _syntax_problem(self, error: Any) -> Problem:
         if getattr(error, "problem_mark", None):

@@ -1,0 +1,45 @@
+"""The Jinja environment that the HTML reports and the workbench share."""
+
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+import jinja2
+from markupsafe import Markup
+
+from acerto.model.message import clip, plural, say
+from acerto.model.values import as_text, shown
+from acerto.report import charts, story, wording
+from acerto.report.language import translator
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+@cache
+def environment(language: str = "en", *folders: Path) -> jinja2.Environment:
+    """Whatever a template prints is escaped, and a Message is translated first."""
+    translate = translator(language)
+
+    def finalize(value: Any) -> Any:
+        if isinstance(value, str) and not isinstance(value, Markup):
+            return wording.printable(translate(value))
+        return "" if value is None else value
+
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader([*folders, TEMPLATES]),
+        autoescape=True,
+        finalize=finalize,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.globals.update(_=say, plural=plural, language=language, story=story, wording=wording, charts=charts)
+    pages.filters.update(t=translate, text=as_text, shown=shown, clip=clip)
+    pages.filters.update(rate=wording.rate, money=wording.money, duration=wording.duration)
+    return pages
+
+
+def write_page(template: str, out: IO[bytes], language: str = "en", **values: Any) -> None:
+    """Piece by piece, so that a large page is never whole in memory."""
+    for piece in environment(language).get_template(template).generate(**values):
+        out.write(piece.encode())
