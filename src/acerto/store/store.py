@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Self
 
-from acerto.model.errors import UsageError
+from acerto.model.errors import MissingExtra, UsageError
 from acerto.model.message import say
 from acerto.store.database import Database
 from acerto.store.migrations import migrate
@@ -43,11 +43,26 @@ class Store:
 
 def open_store(folder: Path, address: str | os.PathLike[str] | None = None) -> Store:
     """The store at `address` or ACERTO_STORE (a URL, a file or a folder), or else the one in the suite's folder."""
-    address = os.fspath(address or os.environ.get("ACERTO_STORE") or folder / ".acerto")
+    place = locate(os.fspath(address or os.environ.get("ACERTO_STORE") or folder / ".acerto"))
+    if isinstance(place, Path):
+        return Store(Sqlite(place))
+    try:
+        from acerto.store.postgres import Postgres
+    except ImportError:
+        raise MissingExtra.named("postgres") from None
+    return Store(Postgres(place))
+
+
+def locate(address: str) -> Path | str:
+    """A SQLite file, or a PostgreSQL URL."""
     if address.startswith("sqlite:///"):
-        return Store(Sqlite(Path(address.removeprefix("sqlite:///"))))
-    if "://" in address:
+        return Path(address.removeprefix("sqlite:///"))
+    scheme, is_url, rest = address.partition("://")
+    # `postgresql+psycopg://` is how many projects already write it.
+    if is_url and scheme.partition("+")[0] in ("postgresql", "postgres"):
+        return f"postgresql://{rest}"
+    if is_url:
         raise UsageError(say("A store is a folder, `sqlite:///FILE` or `postgresql://…`."))
     path = Path(address)
-    is_file = path.suffix in (".db", ".sqlite", ".sqlite3") or (path.is_file() and path.name != ".acerto")
-    return Store(Sqlite(path if is_file else path / _FILE))
+    is_file = path.suffix in (".db", ".sqlite", ".sqlite3") or (os.path.isfile(path) and path.name != ".acerto")  # noqa: PTH113
+    return path if is_file else path / _FILE
