@@ -1,0 +1,177 @@
+"""One request, with what a handler needs to answer it. Handlers run in threads, so they may block."""
+
+import asyncio
+import os
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+from aiohttp import web
+from multidict import MultiDict
+from yarl import URL
+
+from acerto.model.codec import encode_for_readers
+from acerto.model.message import Message, clip, say
+from acerto.report.language import LANGUAGES, translator
+from acerto.report.pages import environment
+from acerto.store.store import Store
+from acerto.suite.suite import Suite
+from acerto.web.folder import Entry, Folder
+from acerto.web.refusals import Refusal
+from acerto.web.section import sections
+
+T = TypeVar("T")
+
+TEMPLATES = Path(__file__).parent / "templates"
+FOLDER = web.AppKey("folder", Folder)
+_FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+
+
+class Shelf(Generic[T]):
+    """The latest few of something that a later request comes back for, each under an unguessable key."""
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self._items: OrderedDict[str, T] = OrderedDict()
+
+    def put(self, item: T) -> str:
+        self._items[key := os.urandom(12).hex()] = item
+        if len(self._items) > self._room:
+            self._items.popitem(last=False)
+        return key
+
+    def get(self, key: str) -> T | None:
+        return self._items.get(key)
+
+    def take(self, key: str) -> T | None:
+        return self._items.pop(key, None)
+
+
+class Note(NamedTuple):
+    """What the next page says about an action, with the address that undoes it."""
+
+    message: Message
+    undo: str | None = None
+
+
+NOTES = web.AppKey("notes", Shelf[Note])
+
+
+def language_of(request: web.Request) -> str:
+    if (chosen := request.cookies.get("acerto_language", "")) in LANGUAGES:
+        return chosen
+    wanted = []
+    for part in request.headers.get("Accept-Language", "").lower().split(",")[:20]:
+        tag, _, weight = part.replace(" ", "").partition(";q=")
+        if tag.split("-")[0] in LANGUAGES and weight.replace(".", "", 1).strip("0123456789") == "" and weight != ".":
+            wanted.append((float(weight or 1), tag.split("-")[0]))
+    weight_of_best, best = max(wanted, key=lambda pair: pair[0], default=(0, "en"))
+    return best if weight_of_best else "en"
+
+
+def json_reply(value: Any, status: int = 200) -> web.Response:
+    return web.Response(body=encode_for_readers(value), status=status, content_type="application/json")
+
+
+class Exchange:
+    def __init__(self, request: web.Request) -> None:
+        self.request = request
+        self.folder = request.app[FOLDER]
+        self.language = language_of(request)
+        self.query = request.query
+        self.body = b""
+        self.form: MultiDict[str] = MultiDict()
+        self.uploads: dict[str, web.FileField] = {}
+
+    async def read(self) -> None:
+        if self.request.content_type not in _FORMS or self.for_program:
+            self.body = await self.request.read()
+            return
+        try:
+            fields = await self.request.post()
+        except (ValueError, LookupError, AssertionError):
+            raise Refusal(say("The form could not be read. Load the page again.")) from None
+        for name, value in fields.items():
+            if isinstance(value, str):
+                self.form.add(name, value.replace("\r\n", "\n"))
+            elif isinstance(value, web.FileField):
+                self.uploads[name] = value
+
+    @property
+    def for_program(self) -> bool:
+        return self.request.path.startswith(("/api/", "/v1/"))
+
+    @property
+    def from_htmx(self) -> bool:
+        return "HX-Request" in self.request.headers
+
+    @cached_property
+    def entry(self) -> Entry:
+        """The suite that the route's `{suite}` names."""
+        return self.folder.find(self.request.match_info["suite"])
+
+    @property
+    def suite(self) -> Suite:
+        return self.entry.suite()
+
+    @property
+    def store(self) -> Store:
+        return self.entry.store
+
+    def number(self, name: str, default: int, least: int = 0, most: int = 10**9) -> int:
+        """A whole number from the query, kept within its bounds."""
+        text = self.query.get(name, "")
+        return min(max(int(text), least), most) if text.isascii() and text.isdigit() and len(text) < 12 else default
+
+    def json(self, as_type: type[T]) -> T:
+        try:
+            return msgspec.json.decode(self.body or b"{}", type=as_type)
+        except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+            raise Refusal(say("The body is not the JSON that this needs: {cause}.", cause=clip(str(error)))) from None
+
+    def translate(self, text: str) -> str:
+        return translator(self.language)(text)
+
+    def page(self, template: str, status: int = 200, **values: Any) -> web.Response:
+        """A template under web/templates. One that extends suite.html also needs `tab`."""
+        theme = self.request.cookies.get("acerto_theme")
+        shared = {
+            # Whichever was found while answering: an error page must not fail to find it again.
+            "entry": vars(self).get("entry"),
+            "tabs": [tab for section in sections() for tab in section.tabs],
+            "note": self.request.app[NOTES].take(self.query.get("note", "")),
+            "theme": theme if theme in ("light", "dark") else None,
+            "languages": LANGUAGES,
+            "here": self.request.rel_url.without_query_params("note"),
+            "posted": self.request.method != "GET",
+        }
+        if "suite" in self.request.match_info and status < 400:
+            shared["entry"] = self.entry
+        text = environment(self.language, TEMPLATES).get_template(template).render(shared | values)
+        return web.Response(
+            body=text.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
+        )
+
+    def redirect(self, path: str, note: Message | None = None, undo: str | None = None) -> web.Response:
+        """To a page of this server, which then shows the note."""
+        url = URL(path, encoded=True)
+        if note:
+            url = url.extend_query(note=self.request.app[NOTES].put(Note(note, undo)))
+        if self.from_htmx:
+            return web.Response(headers={"HX-Redirect": str(url)})
+        return web.Response(status=303, headers={"Location": str(url)})
+
+
+def threaded(answer: Callable[[Exchange], web.Response]) -> Callable[[web.Request], Awaitable[web.Response]]:
+    """Makes a plain function into a handler."""
+
+    @wraps(answer)
+    async def handle(request: web.Request) -> web.Response:
+        exchange = Exchange(request)
+        await exchange.read()
+        return await asyncio.to_thread(answer, exchange)
+
+    return handle

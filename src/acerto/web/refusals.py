@@ -1,0 +1,37 @@
+"""Why the workbench turns a request down. Each has the status and the code that the API gives for it."""
+
+from acerto.model.errors import UsageError
+
+
+class Refusal(UsageError):
+    status, code = 400, "bad_request"
+
+
+class Unauthorized(Refusal):
+    status, code = 401, "unauthorized"
+
+
+class Forbidden(Refusal):
+    status, code = 403, "forbidden"
+
+
+class NotFound(Refusal):
+    status, code = 404, "not_found"
+
+
+class Conflict(Refusal):
+    """Someone else saved first."""
+
+    status, code = 409, "conflict"
+
+
+class Busy(Refusal):
+    status, code = 409, "busy"
+
+
+class TooLarge(Refusal):
+    status, code = 413, "too_large"
+
+
+class OverLimit(Refusal):
+    status, code = 429, "limit"

@@ -1,0 +1,48 @@
+"""A section of the workbench: a module with routes, and perhaps a tab on each suite and a task of its own."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+from aiohttp import web
+
+from acerto.model.message import Message
+from acerto.web.folder import Folder
+
+# Each holds a `SECTION`. Tabs come in this order.
+_MODULES = (
+    "home_pages",
+    "test_pages",
+    "run_pages",
+    "chat_pages",
+    "import_pages",
+    "agent_pages",
+    "history_pages",
+    "study_pages",
+    "monitor_pages",
+    "api",
+)
+
+
+@dataclass(frozen=True)
+class Tab:
+    # The page's path under the suite's: "monitor" is /suites/NAME/monitor.
+    path: str
+    label: Message
+
+
+@dataclass(frozen=True)
+class Section:
+    routes: web.RouteTableDef
+    tabs: tuple[Tab, ...] = ()
+    # Runs on the server's loop from its start, and is cancelled before the stores close.
+    background: Callable[[Folder], Coroutine[Any, Any, None]] | None = None
+
+
+@cache
+def sections() -> list[Section]:
+    names = [f"acerto.web.{name}" for name in _MODULES]
+    return [import_module(name).SECTION for name in names if find_spec(name)]

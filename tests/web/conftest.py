@@ -1,0 +1,1 @@
+from support.workbench import workbench  # noqa: F401
