@@ -74,13 +74,17 @@ class CaseGatherer:
             name, sheet = named.groups() if (named := _SHEET_NAMED.fullmatch(source)) else (source, None)
             self.files.append(self._folder / name)
             data, suffix = read_bytes(self._folder / name, name), Path(name).suffix.lower()
+        before = (len(self.cases), len(suite_findings.problems))
         if suffix in DOCUMENT_SUFFIXES:
             self._add_document(parse_document(decode_text(data, name), name, suffix), suite_findings)
         else:
             self._add_table(data, name, sheet, suite_findings)
+        if before == (len(self.cases), len(suite_findings.problems)):
+            suite_findings.doubts.append(Problem(name, say("holds no case.")))
 
     def _add_document(self, document: Document, suite_findings: Findings) -> None:
         found = Findings(document.place, suite_findings)
+        found.doubts += document.doubts
         entries, path = document.data, KeyPath()
         if isinstance(entries, dict) and entries.keys() == {"cases"}:
             entries, path = entries["cases"], ("cases",)

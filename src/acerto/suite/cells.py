@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 
 from acerto.model.equality import FALSE_WORDS, TRUE_WORDS, normal
 from acerto.model.message import say
@@ -41,7 +42,9 @@ def _numbers(cell: str) -> dict[str, Json]:
     for mark, pattern in _NUMBER_BY_DECIMAL_MARK.items():
         if len(text) < 60 and pattern.fullmatch(text):
             plain = re.sub(rf"[^-+\deE{mark}]", "", text).replace(mark, ".")
-            readings[mark] = int(plain) if plain.lstrip("+-").isdigit() else float(plain)
+            # Whole either way it is spelt, as a workbook would give it.
+            exact = Decimal(plain)
+            readings[mark] = int(exact) if exact == exact.to_integral_value() else float(exact)
     return readings
 
 

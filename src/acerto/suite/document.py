@@ -18,6 +18,8 @@ class Document:
     def __init__(self, name: str, data: Json, text: str = "", lines: list[int] | None = None) -> None:
         self.name = name
         self.data = data
+        # What is valid, and probably not what was meant.
+        self.doubts: list[Problem] = []
         self._text = text
         self._lines = lines
 
@@ -49,7 +51,10 @@ def read_document(path: Path, name: str) -> Document:
 
 def parse_document(text: str, name: str, suffix: str = ".yaml") -> Document:
     if suffix not in (".json", ".jsonl", ".ndjson"):
-        return Document(name, YamlReader(text, name).read(), text)
+        reader = YamlReader(text, name)
+        document = Document(name, reader.read(), text)
+        document.doubts = reader.doubts
+        return document
     if text.count(",") + text.count("{") + text.count("[") > DOCUMENT_VALUES:
         raise SuiteError.at(name, say("holds more than {n:,} values. Split it.", n=DOCUMENT_VALUES))
     if suffix == ".json":

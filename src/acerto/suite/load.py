@@ -25,6 +25,7 @@ from acerto.suite.world_reader import read_world
 def load_suite(source: Source, vocabulary: Vocabulary) -> Suite:
     document, folder = source.document, source.folder
     found, env = Findings(document.place), Environment(folder)
+    found.doubts += document.doubts
     settings = found.validate(Settings, document.data) or _sound_settings(source)
     unset = {section: Findings(document.place) for section in ("world", "judge", "monitor")}
 

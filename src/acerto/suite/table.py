@@ -20,6 +20,8 @@ class Table:
     name: str
     headers: list[str] = field(default_factory=list)
     header_row: int = 1
+    # The sheet that was read, for a workbook.
+    sheet: str | None = None
     # Each row's number as a spreadsheet shows it, and its cells by header.
     rows: list[tuple[int, dict[str, str]]] = field(default_factory=list)
     notes: list[Message] = field(default_factory=list)
@@ -51,7 +53,7 @@ def parse_table(data: bytes, name: str, known: Collection[str], sheet: str | Non
 
     table = Table(name)
     if data.startswith(_WORKBOOK_MARKS):
-        grid = read_workbook(data, name, sheet, table.notes)
+        table.sheet, grid = read_workbook(data, name, sheet, is_known, table.notes)
     else:
         grid = read_delimited(decode_text(data, name), name, is_known)
     filled = [(number, row) for number, row in enumerate(grid, 1) if "".join(row).strip()]

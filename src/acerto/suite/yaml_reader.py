@@ -25,6 +25,7 @@ _WORDS: dict[str, Json] = {
 }
 # A leading zero or plus sign marks a code or a phone number, which a number would lose.
 _NUMBER = re.compile(r"-?(?:(0|[1-9][0-9]{0,299})|(?:0|[1-9][0-9]{0,17})?(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?)")
+_GLUED_COMMENT = re.compile(r" (#\w[^\r\n]{0,30})")
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 
 
@@ -60,6 +61,7 @@ class YamlReader:
         self._characters = 0
         self._deepest = 0
         self._problems: list[Problem] = []
+        self.doubts: list[Problem] = []
 
     def read(self) -> Json:
         documents = []
@@ -92,6 +94,8 @@ class YamlReader:
             self._characters += len(event.value)
             typed = not event.tag.endswith(":str") if event.tag else not event.style
             value = scalar(event.value) if typed else event.value
+            if typed and self._text.startswith(" #", event.end_mark.index):
+                self._mind_the_hash(event)
         elif kind is yaml.SequenceStartEvent:
             value = []
             while type(item := next(self._events)) is not yaml.SequenceEndEvent:
@@ -103,6 +107,14 @@ class YamlReader:
             self._anchors[event.anchor] = (value, *size)
         self._deepest = max(deepest, self._deepest)
         return value
+
+    def _mind_the_hash(self, event: Any) -> None:
+        """In `input: Where is order #123?` the number is a comment, which its author hardly meant."""
+        if cut := _GLUED_COMMENT.match(self._text, event.end_mark.index):
+            message = say(
+                '"{text}" is read as a comment. If it is part of the text, put the text in quotes.', text=cut[1]
+            )
+            self.doubts += self._error(event, message).problems
 
     def _mapping(self, path: KeyPath) -> dict[str, Json]:
         own: dict[str, Json] = {}

@@ -1,0 +1,109 @@
+"""What the workbook library does not tell: a sheet's size before it is loaded, and cells that it reads as empty."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from decimal import Decimal
+from html import unescape
+from typing import NamedTuple
+
+_XLSX_CELL = re.compile(rb'<(?:\w+:)?c\s([^>]*?r="([A-Z]{1,3})(\d{1,8})"[^>]*(?<!/))>')
+_XLSX_VALUE = re.compile(rb"<(?:\w+:)?v>([^<]+)<")
+_XLSX_FORMULA = re.compile(rb"\s*<(?:\w+:)?f[\s/>]")
+_ODS_PART = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(\s[^>]*|/)?>")
+_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+
+
+class OddCell(NamedTuple):
+    row: int
+    column: int
+    reference: str
+    # As the spreadsheet shows it; None for a formula with no saved value.
+    text: str | None
+
+
+def _attribute(tag: bytes, name: bytes) -> str:
+    found = re.search(rb"(?:^|[\s:])" + name + rb'="([^"]*)"', tag)
+    return unescape(found[1].decode(errors="replace")) if found else ""
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def largest_sheet(archive: zipfile.ZipFile) -> int:
+    """Rows × columns up to the last value. One far cell in a tiny file would take all the memory."""
+    sizes = [0]
+    for name in archive.namelist():
+        if name == "content.xml":
+            sizes += _ods_sizes(archive.read(name))
+        elif name.endswith(".xml") and "sharedStrings" not in name:
+            rows, columns = 0, set()
+            for cell in _XLSX_CELL.finditer(archive.read(name)):
+                rows = max(rows, int(cell[3]))
+                columns.add(cell[2])
+            sizes.append(rows * max(map(_column, columns), default=0))
+    return max(sizes)
+
+
+def _ods_sizes(xml: bytes) -> Iterator[int]:
+    row = column = widest = 0
+    for part in _ODS_PART.finditer(xml):
+        kind, tag = part[1], part[2] or b""
+        repeated = re.search(rb'-repeated="(\d{1,12})', tag)
+        count = int(repeated[1]) if repeated else 1
+        if kind == b"table":
+            row = widest = 0
+        elif kind == b"table-row":
+            row, column = row + count, 0
+        else:
+            column += count
+            if b"value" in tag or b"formula" in tag:
+                widest = max(widest, column)
+                yield row * widest
+
+
+def odd_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[OddCell]:
+    """An xlsx sheet's errors, formulas that were never calculated, zero-padded codes and percentages."""
+    xml, formats = _sheet_xml(archive, sheet), _telling_formats(archive)
+    if not formats and b't="e"' not in xml and not re.search(rb"<(?:\w+:)?f[\s/>]", xml):
+        return
+    for cell in _XLSX_CELL.finditer(xml):
+        content = xml[cell.end() : xml.find(b"c>", cell.end())]
+        kind, found = _attribute(cell[1], b"t"), _XLSX_VALUE.search(content)
+        value = found[1].decode(errors="replace") if found else None
+        where = (int(cell[3]) - 1, _column(cell[2]) - 1, (cell[2] + cell[3]).decode())
+        if value is None:
+            if kind not in ("str", "inlineStr") and _XLSX_FORMULA.match(content):
+                yield OddCell(*where, None)
+        elif kind == "e":
+            yield OddCell(*where, value)
+        elif kind in ("", "n") and (code := formats.get(_attribute(cell[1], b"s"))):
+            if code.endswith("%"):
+                yield OddCell(*where, f"{(Decimal(f'{float(value):.15g}') * 100).normalize():f}%")
+            elif value.isdigit():
+                yield OddCell(*where, value.zfill(len(code)))
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    return archive.read(name) if name in archive.namelist() else b""
+
+
+def _sheet_xml(archive: zipfile.ZipFile, sheet: str) -> bytes:
+    sheets = re.findall(rb"<(?:\w+:)?sheet\s[^>]*>", _read(archive, "xl/workbook.xml"))
+    ids = {_attribute(tag, b"id") for tag in sheets if _attribute(tag, b"name") == sheet}
+    for tag in re.findall(rb"<Relationship\s[^>]*>", _read(archive, "xl/_rels/workbook.xml.rels")):
+        if _attribute(tag, b"Id") in ids:
+            target = _attribute(tag, b"Target")
+            return _read(archive, target[1:] if target.startswith("/") else f"xl/{target}")
+    return b""
+
+
+def _telling_formats(archive: zipfile.ZipFile) -> dict[str, str]:
+    """By style index, the number formats without which a value would not read as it was typed."""
+    styles = _read(archive, "xl/styles.xml")
+    own = re.findall(rb"<(?:\w+:)?numFmt\s[^>]*>", styles)
+    codes = _BUILT_IN_FORMATS | {_attribute(tag, b"numFmtId"): _attribute(tag, b"formatCode") for tag in own}
+    used = re.findall(rb"<(?:\w+:)?xf[\s/][^>]*>", b"".join(styles.split(b"cellXfs")[1:2]))
+    by_style = {str(index): codes.get(_attribute(tag, b"numFmtId"), "") for index, tag in enumerate(used)}
+    return {style: code for style, code in by_style.items() if re.fullmatch(r"0{2,30}|0(\.0+)?%", code)}
