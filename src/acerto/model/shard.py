@@ -1,0 +1,20 @@
+"""A shard: one of several parts of a run, with what `merge` needs to know that they belong together."""
+
+from msgspec import Struct
+
+from acerto.model.message import Message
+from acerto.model.trial import Marks
+
+
+class Shard(Struct):
+    # From 1. It holds the cases at `number - 1`, `number - 1 + count` and so on.
+    number: int
+    count: int
+    # How many cases all the shards have between them.
+    cases: int
+    # Of those cases, and of all else outside the version that can change a result.
+    fingerprint: str
+    # The run's warnings that are as true of the whole.
+    warnings: list[Message] = []
+    # Holdout cases show no checks, so their marks travel here: by position, then repeat, then attempt.
+    hidden_marks: dict[int, list[tuple[int, int, Marks]]] = {}
