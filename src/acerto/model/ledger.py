@@ -10,6 +10,17 @@ from acerto.model.values import Json, Record
 Outcome: TypeAlias = Literal["ok", "failed", "rejected", "replayed"]
 
 
+def differ(a: Json, b: Json) -> bool:
+    """As `!=`, but `true` is not 1, at any depth."""
+    if a is b:
+        return False
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() != b.keys() or any(differ(value, b[key]) for key, value in a.items())
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) != len(b) or any(map(differ, a, b))
+    return bool(a != b) or isinstance(a, bool) != isinstance(b, bool)
+
+
 class Write(Struct, frozen=True):
     """One record before and after. A create has no `before`, and a delete no `after`."""
 
@@ -27,9 +38,7 @@ class Write(Struct, frozen=True):
         return [
             field
             for field in {**before, **after}
-            if (field in before) != (field in after)
-            or before[field] != after[field]
-            or isinstance(before[field], bool) != isinstance(after[field], bool)
+            if (field in before) != (field in after) or differ(before[field], after[field])
         ]
 
 

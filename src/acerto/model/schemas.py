@@ -9,8 +9,14 @@ import referencing
 import regex
 
 from acerto.model.ceilings import REGEX_SECONDS
-from acerto.model.message import Message, clip, say
+from acerto.model.message import Message, clip, joined, nearest, say
 from acerto.model.values import Json
+
+# Keywords that check nothing by themselves.
+_ANNOTATIONS = (
+    *("title", "description", "default", "example", "examples", "deprecated", "readOnly", "writeOnly", "definitions"),
+    *("then", "else", "minContains", "maxContains", "contentEncoding", "contentMediaType", "contentSchema"),
+)
 
 
 def _pattern(validator: Any, pattern: str, instance: Json, schema: Json) -> Iterator[jsonschema.ValidationError]:
@@ -41,6 +47,17 @@ def schema_problem(schema: Json) -> Message | None:
         return say("is not a JSON Schema: {cause}.", cause=clip(getattr(error, "message", str(error))))
     if remote := next((ref for ref in _references(schema) if not ref.startswith("#")), None):
         return say("refers to `{ref}`, and acerto fetches no schema. Copy it under `$defs`.", ref=remote)
+    return None
+
+
+def unknown_keyword(schema: Json) -> Message | None:
+    """JSON Schema ignores a keyword that it doesn't know, so `{min: 0}` would be a rule that stops nothing."""
+    if not isinstance(schema, dict):
+        return None
+    known = sorted({*_draft_of(schema).VALIDATORS, *_ANNOTATIONS})
+    for word in schema:
+        if word not in known and not word.startswith(("$", "x-")):
+            return joined([say("has `{word}`, which JSON Schema doesn't know.", word=word), nearest(word, known)])
     return None
 
 

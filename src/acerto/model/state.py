@@ -22,9 +22,12 @@ def loose_key(value: Json) -> Json:
 class Collection:
     """Initial records by id. Indexes are built on first use, once for all trials."""
 
-    def __init__(self, name: str, records: dict[str, Record]) -> None:
+    def __init__(self, name: str, records: dict[str, Record], key: str = "id", numbered: bool = False) -> None:
         self.name = name
         self.records = records
+        # The field that holds a record's id, and whether new ids are numbers where no record shows it.
+        self.key = key
+        self.numbered = numbered
         self._indexes: dict[str, dict[Json, list[str]]] = {}
 
     def ids_with(self, field: str, value: Json) -> list[str]:
@@ -44,9 +47,9 @@ class Collection:
         """Prefix (None for ids that are numbers), highest number and its width."""
         found = [(int(m[2]), m[1], len(m[2])) for key in self.records if (m := _NUMBERED.fullmatch(key))]
         if not found:
-            return self.name[:1].upper(), 0, 1
+            return None if self.numbered else self.name[:1].upper(), 0, 1
         highest, prefix, width = max(found)
-        numeric = is_number(next(iter(self.records.values())).get("id"))
+        numeric = is_number(next(iter(self.records.values())).get(self.key))
         return None if numeric else prefix, highest, width
 
     def new_id(self, nth: int) -> str | int:
@@ -56,6 +59,10 @@ class Collection:
 
 
 Base: TypeAlias = Mapping[str, Collection]
+
+
+class UnkeptBase(dict[str, Collection]):
+    """Stands for a real backend's initial state that was not stored: its writes are known, and no more."""
 
 
 class State:
@@ -69,6 +76,12 @@ class State:
 
     def names(self) -> list[str]:
         return list({**self.base, **self._overlay})
+
+    def key_field(self, collection: str) -> str:
+        return self.base[collection].key if collection in self.base else "id"
+
+    def ever_had(self, collection: str, key: str) -> bool:
+        return key in self._overlay.get(collection, ()) or self.get(collection, key) is not None
 
     def apply(self, write: Write) -> None:
         self._overlay.setdefault(write.collection, {})[write.id] = write.after

@@ -4,31 +4,43 @@ from pathlib import Path
 
 from acerto.model.errors import SuiteError
 from acerto.model.message import say
-from acerto.model.state import Collection
+from acerto.model.state import Base, Collection
 from acerto.model.values import Json, Record, as_text
 from acerto.suite.document import read_document
 from acerto.suite.validation import Findings
 from acerto.suite.yaml_reader import KeyPath
 
 
-def read_state(written: Json, folder: Path, path: KeyPath, found: Findings) -> dict[str, Collection]:
-    """`written` is a mapping of collections, or the name of a file that holds one."""
-    if isinstance(written, str):
-        try:
-            document = read_document(folder / written, written)
-        except SuiteError as error:
-            found.problems += error.problems
-            return {}
-        written, path, found = document.data, (), Findings(document.place, found)
+def open_state(written: Json, folder: Path, path: KeyPath, found: Findings) -> tuple[Json, KeyPath, Findings]:
+    """The collections themselves and where their mistakes go, whether `written` holds them or names a file."""
+    if not isinstance(written, str):
+        return written, path, found
+    try:
+        document = read_document(folder / written, written)
+    except SuiteError as error:
+        found.problems += error.problems
+        return None, path, found
+    return document.data, (), Findings(document.place, found)
+
+
+def read_state(
+    written: Json, folder: Path, path: KeyPath, found: Findings, like: Base | None = None
+) -> dict[str, Collection]:
+    """Collections from their written form. One that `like` has too keeps its id field from there."""
     if written is None:
         return {}
     if not isinstance(written, dict):
         found.problem(path, say("`state` must map each collection's name to its records."))
         return {}
-    return {name: Collection(name, _records(name, records, (*path, name), found)) for name, records in written.items()}
+    collections = {}
+    for name, records in written.items():
+        model = (like or {}).get(name) or Collection(name, {})
+        keyed = _records(name, model.key, records, (*path, name), found)
+        collections[name] = Collection(name, keyed, model.key, model.numbered)
+    return collections
 
 
-def _records(name: str, written: Json, path: KeyPath, found: Findings) -> dict[str, Record]:
+def _records(name: str, field: str, written: Json, path: KeyPath, found: Findings) -> dict[str, Record]:
     if written is None:
         return {}
     if isinstance(written, dict) and all(isinstance(record, dict) for record in written.values()):
@@ -38,9 +50,9 @@ def _records(name: str, written: Json, path: KeyPath, found: Findings) -> dict[s
         return {}
     records: dict[str, Record] = {}
     for index, record in enumerate(written):
-        if not isinstance(record, dict) or type(record.get("id")) not in (str, int):
-            found.problem((*path, index), say("each record of `{name}` needs an `id`.", name=name))
-        elif (key := as_text(record["id"])) in records:
+        if not isinstance(record, dict) or type(record.get(field)) not in (str, int):
+            found.problem((*path, index), say("each record of `{name}` needs its `{field}`.", name=name, field=field))
+        elif (key := as_text(record[field])) in records:
             found.problem((*path, index), say("`{name}` has the id `{id}` twice.", name=name, id=key))
         else:
             records[key] = record

@@ -5,11 +5,23 @@ from typing import Literal
 from msgspec import Struct
 
 from acerto.model.errors import ToolError, ToolTimeout
-from acerto.model.values import Json, Record, copied
+from acerto.model.ledger import Outcome
+from acerto.model.values import Json, Record, clean_text, copied
+
+
+class Rejected(ToolError):
+    """A rule stopped the call: the tool protected its data, whatever the agent meant."""
+
+    def __init__(self, message: str, code: str = "rule_broken", status: int = 422) -> None:
+        super().__init__(message, status, code=code)
+
+
+def outcome_of(error: ToolError) -> Outcome:
+    return "rejected" if isinstance(error, Rejected) else "failed"
 
 
 def error_body(error: ToolError) -> Record:
-    return {"error": {"code": error.code, "message": str(error)}}
+    return {"error": {"code": str(error.code), "message": clean_text(str(error))}}
 
 
 class Answer(Struct, gc=False):
@@ -22,7 +34,14 @@ class Answer(Struct, gc=False):
 
     @classmethod
     def refusal(cls, error: ToolError) -> "Answer":
-        return cls(error.status, error_body(error), retry_after=error.retry_after)
+        # A user's tool chooses the status, and a refusal must never read as a success.
+        status = int(error.status) if isinstance(error.status, int) and 400 <= error.status < 600 else 400
+        return cls(status, error_body(error), retry_after=error.retry_after)
+
+    def with_status(self) -> Record:
+        """A refusal's body for where there are no headers: in a batch's results, or over MCP."""
+        wait = {} if self.retry_after is None else {"retry_after": self.retry_after}
+        return {"error": {**self.body["error"], "status": self.status, **wait}}
 
     def result(self) -> Json:
         """What a caller in this process gets: its own copy of the reply, or the exception."""
@@ -34,3 +53,6 @@ class Answer(Struct, gc=False):
             error = self.body["error"]
             raise ToolError(error["message"], self.status, code=error["code"], retry_after=self.retry_after)
         return copied(self.body)
+
+
+ENDED = Answer.refusal(ToolError("this trial has ended, or never was", 410, code="trial_ended"))

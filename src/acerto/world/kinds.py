@@ -17,6 +17,8 @@ TOOLS: LazyTable[type[Tool]] = LazyTable(
         "batch": "simple_tools:Batch",
         "action": "simple_tools:Action",
         "sample": "simple_tools:Sample",
+        "http": "http_tool:HttpGet",
+        "python": "python_tool:PythonTool",
     },
 )
 

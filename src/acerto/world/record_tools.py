@@ -1,41 +1,55 @@
 """The tools that read and write one collection."""
 
+from functools import cached_property
 from itertools import islice
 
 from acerto.model.equality import same
 from acerto.model.errors import ToolError
 from acerto.model.values import Json, Record, as_text
-from acerto.world.tool import Tool, Transaction
+from acerto.world.tool import JSON_TYPES, Tool, Transaction
 
-_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 _SAMPLED_RECORDS = 50
 
 
+def found_in(transaction: Transaction, collection: str, id: Json) -> Record:
+    record = transaction.state.get(collection, id)
+    if record is None:
+        raise ToolError(f"{collection} has no record {as_text(id)}", 404, code="not_found")
+    return record
+
+
 class RecordTool(Tool):
-    @property
+    @cached_property
     def collection(self) -> str:
         name: str = getattr(self.spec, self.spec.kind)
         return name
 
+    @cached_property
+    def key(self) -> str:
+        """The argument and field that holds a record's id."""
+        return self.base[self.collection].key
+
     def existing(self, transaction: Transaction, args: Record) -> Record:
-        if args.get("id") is None:
-            raise ToolError("`id` is required", 400, code="bad_request")
-        record = transaction.state.get(self.collection, args["id"])
-        if record is None:
-            raise ToolError(f"{self.collection} has no record {as_text(args['id'])}", 404, code="not_found")
-        return record
+        if args.get(self.key) is None:
+            raise ToolError(f"`{self.key}` is required", 400, code="bad_request")
+        return found_in(transaction, self.collection, args[self.key])
+
+    def fields_of(self, args: Record) -> Record:
+        return {field: value for field, value in args.items() if field != self.key}
 
     def field_schemas(self) -> Record:
         """The fields that the first records have, with the type where they agree on one."""
         types: dict[str, set[str]] = {}
         for record in islice(self.base[self.collection].records.values(), _SAMPLED_RECORDS):
             for field, value in record.items():
-                types.setdefault(field, set()).update([_JSON_TYPES[type(value)]] if value is not None else [])
-        fields = {field: {"type": next(iter(seen))} if len(seen) == 1 else {} for field, seen in types.items()}
-        return {"id": {"type": "string"}, **{field: {} for field in self.spec.rules}, **fields}
+                types.setdefault(field, set()).update([JSON_TYPES[type(value)]] if value is not None else [])
+        fields: Record = {field: {"type": next(iter(seen))} if len(seen) == 1 else {} for field, seen in types.items()}
+        # Some providers refuse an array whose items are not described.
+        fields |= {field: {"type": "array", "items": {}} for field, seen in types.items() if seen == {"array"}}
+        return {self.key: {"type": "string"}, **{field: {} for field in self.spec.rules}, **fields}
 
     def infer_parameters(self) -> Record:
-        return {"properties": {"id": self.field_schemas()["id"]}, "required": ["id"]}
+        return {"properties": {self.key: self.field_schemas()[self.key]}, "required": [self.key]}
 
 
 class Get(RecordTool):
@@ -67,13 +81,13 @@ class Create(RecordTool):
         return f"Create a record in {self.collection}."
 
     def infer_parameters(self) -> Record:
-        return {"properties": {field: s for field, s in self.field_schemas().items() if field != "id"}}
+        return {"properties": self.fields_of(self.field_schemas())}
 
     def run(self, transaction: Transaction, args: Record) -> Json:
-        fields = {field: value for field, value in args.items() if field != "id"}
+        fields = self.fields_of(args)
         self.enforce_rules(fields)
-        record = {"id": transaction.new_id(self.collection), **fields}
-        transaction.put(self.collection, record["id"], record)
+        record = {self.key: transaction.new_id(self.collection), **fields}
+        transaction.put(self.collection, record[self.key], record)
         return record
 
 
@@ -82,12 +96,12 @@ class Update(RecordTool):
         return f"Change the given fields of one record of {self.collection}."
 
     def infer_parameters(self) -> Record:
-        return {"properties": self.field_schemas(), "required": ["id"]}
+        return {"properties": self.field_schemas(), "required": [self.key]}
 
     def run(self, transaction: Transaction, args: Record) -> Json:
-        record = self.existing(transaction, args) | {f: value for f, value in args.items() if f != "id"}
+        record = self.existing(transaction, args) | self.fields_of(args)
         self.enforce_rules(record)
-        transaction.put(self.collection, args["id"], record)
+        transaction.put(self.collection, args[self.key], record)
         return record
 
 
@@ -97,5 +111,5 @@ class Delete(RecordTool):
 
     def run(self, transaction: Transaction, args: Record) -> Json:
         record = self.existing(transaction, args)
-        transaction.put(self.collection, args["id"], None)
-        return {"id": record.get("id", args["id"]), "deleted": True}
+        transaction.put(self.collection, args[self.key], None)
+        return {self.key: record.get(self.key, args[self.key]), "deleted": True}

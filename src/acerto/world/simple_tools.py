@@ -3,13 +3,15 @@
 from acerto.model.errors import ToolError
 from acerto.model.ledger import Call
 from acerto.model.values import Json, Record
-from acerto.world.answer import error_body
-from acerto.world.tool import Rejected, Tool, Transaction
+from acerto.world.answer import Answer, outcome_of
+from acerto.world.http_tool import url_parameters
+from acerto.world.tool import Tool, Transaction
 
 
 class Action(Tool):
     def infer_parameters(self) -> Record:
-        return {"properties": {field: {} for field in self.spec.rules}}
+        in_url = url_parameters(self.spec.url)
+        return {**in_url, "properties": {field: {} for field in self.spec.rules} | in_url["properties"]}
 
     def run(self, transaction: Transaction, args: Record) -> Json:
         self.enforce_rules(args)
@@ -20,6 +22,7 @@ class Action(Tool):
 
 class Sample(Tool):
     reads_only = True
+    uses_state = False
 
     def run(self, transaction: Transaction, args: Record) -> Json:
         return self.spec.sample
@@ -38,11 +41,19 @@ class Batch(Tool):
     def reads_only(self) -> bool:
         return self.single.reads_only
 
+    @property
+    def may_read(self) -> bool:
+        return self.single.may_read
+
+    @property
+    def uses_state(self) -> bool:
+        return self.single.uses_state
+
     def describe(self) -> str:
         return f"Run {self.single.name} for each of `items`. Each succeeds or fails by itself."
 
     def infer_parameters(self) -> Record:
-        item = {"type": "object", **(self.single.spec.parameters or self.single.infer_parameters())}
+        item = self.single.definition["parameters"]
         return {"properties": {"items": {"type": "array", "items": item}}, "required": ["items"]}
 
     def run(self, transaction: Transaction, args: Record) -> Json:
@@ -53,21 +64,23 @@ class Batch(Tool):
         transaction.items = [self._run_item(transaction, item, i in failing) for i, item in enumerate(items)]
         return {
             "results": [
-                {"ok": True, "result": line.reply} if line.outcome == "ok" else {"ok": False, **line.reply}
+                {"ok": True, "result": line.reply} if line.status == 200 else {"ok": False, **line.reply}
                 for line in transaction.items
             ]
         }
 
     def _run_item(self, transaction: Transaction, item: Record, struck: bool) -> Call:
         name, earlier = self.single.name, len(transaction.writes)
+        earlier_keys = len(transaction.keys_used)
         try:
             if struck:
                 raise ToolError("the service is unavailable", 503, code="unavailable")
-            args = {field: value for field, value in item.items() if field != "idempotency_key"}
-            return Call(name, item, "ok", None, self.single.run(transaction, args), 200)
+            reply, replayed = self.single.perform(transaction, item)
+            self.enforce_rules_on(transaction.writes[earlier:])
+            return Call(name, item, "replayed" if replayed else "ok", None, reply, 200)
         except ToolError as error:
-            transaction.undo(earlier)
-            body = error_body(error)
-            body["error"]["status"] = error.status
-            fault = "partial" if struck else None
-            return Call(name, item, "rejected" if isinstance(error, Rejected) else "failed", fault, body, error.status)
+            transaction.undo(earlier, earlier_keys)
+            answer = Answer.refusal(error)
+            return Call(
+                name, item, outcome_of(error), "partial" if struck else None, answer.with_status(), answer.status
+            )

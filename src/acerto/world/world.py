@@ -9,12 +9,15 @@ from acerto.model.case import Case, Fault
 from acerto.model.ceilings import CALLS_PER_TRIAL
 from acerto.model.errors import HarnessError, ToolError
 from acerto.model.ledger import Call
+from acerto.model.message import clip, say
 from acerto.model.state import Base, State
-from acerto.model.values import Json, Record, as_text
-from acerto.world.answer import Answer
+from acerto.model.values import Json, Record
+from acerto.runtime.threads import in_thread
+from acerto.suite.functions import blame
+from acerto.world.answer import ENDED, Answer, outcome_of
 from acerto.world.faults import FaultSchedule, refusal_by, spoil
 from acerto.world.idempotency import KeyMemory
-from acerto.world.tool import Rejected, Tool, Transaction
+from acerto.world.tool import Tool, Transaction
 
 
 class World:
@@ -25,6 +28,8 @@ class World:
         self.ledger: list[Call] = []
         self.faults = FaultSchedule(case.faults)
         self.ended = False
+        # Calls were refused unrecorded, so the ledger is no longer the whole story.
+        self.overrun = False
         self.last_call_at = 0.0
         # Set where the world itself broke, which makes the trial an error whatever the agent did next.
         self.broken: HarnessError | None = None
@@ -32,35 +37,78 @@ class World:
         self._samples = case.samples or {}
         self._keys = KeyMemory()
         self._last_ids: dict[str, int] = {}
-        self._lock = threading.RLock()
+        self._under_way: dict[int, Call] = {}
+        # A tool holds the state for as long as it runs. The books are held only for a moment, so `end` never waits.
+        self._state_lock = threading.RLock()
+        self._books = threading.Lock()
 
     def call(self, tool: str, args: Record, key: str | None = None) -> Answer:
         """`args` becomes the world's own. `key` is an idempotency key that came beside the arguments."""
-        with self._lock:
-            if self.ended:
-                return Answer.refusal(ToolError("this trial has ended", 410, code="trial_ended"))
-            if len(self.ledger) >= CALLS_PER_TRIAL:
-                return Answer.refusal(ToolError("this trial has made too many calls", 429, code="call_limit"))
-            line = Call(tool, args)
+        line = Call(tool, args)
+        with self._books:
+            if refusal := self._turned_away():
+                return refusal
             fault = self.faults.count_call(tool)
-            try:
-                answer = Answer(200, self._perform(line, key, fault))
-            except ToolError as error:
-                line.outcome = "rejected" if isinstance(error, Rejected) else "failed"
-                answer = Answer.refusal(error)
-            line.reply, line.status = answer.body, answer.status
-            if fault and (spoiled := spoil(answer, fault)):
-                line.fault, answer = fault.fault, spoiled
-            if fault and line.fault:
-                self.faults.fired(fault)
-            self.ledger.append(line)
-            self.last_call_at = time.monotonic() + answer.delay
-            if self.on_call:
-                self.on_call(line)
-            return answer
+            self._under_way[id(line)] = line
+        if tool in self.tools and not self.tools[tool].uses_state:
+            return self._answer(line, key, fault)
+        with self._state_lock:
+            return self._answer(line, key, fault)
 
     async def acall(self, tool: str, args: Record, key: str | None = None) -> Answer:
-        return self.call(tool, args, key)
+        slow = tool in self.tools and self.tools[tool].blocking
+        if slow or not self._state_lock.acquire(blocking=False):
+            return await in_thread(lambda: self.call(tool, args, key))
+        try:
+            return self.call(tool, args, key)
+        finally:
+            self._state_lock.release()
+
+    def refuse(self, tool: str, error: ToolError) -> Answer:
+        """For a call that a door could not read. It was tried all the same, so the ledger has it."""
+        answer = Answer.refusal(error)
+        with self._books:
+            if refusal := self._turned_away():
+                return refusal
+            self._enter(Call(tool, {}, "failed", None, answer.body, answer.status), answer)
+        return answer
+
+    def _turned_away(self) -> Answer | None:
+        if self.ended:
+            return ENDED
+        if len(self.ledger) >= CALLS_PER_TRIAL:
+            self.overrun = True
+            return Answer.refusal(ToolError("this trial has made too many calls", 429, code="call_limit"))
+        return None
+
+    def _answer(self, line: Call, key: str | None, fault: Fault | None) -> Answer:
+        broken = None
+        try:
+            answer = Answer(200, self._perform(line, key, fault))
+        except ToolError as error:
+            line.outcome, answer = outcome_of(error), Answer.refusal(error)
+        except BaseException as error:
+            cause = error.message if isinstance(error, HarnessError) else clip(blame(error), 1000)
+            broken = HarnessError(say("the world's tool `{name}` broke: {cause}", name=line.tool, cause=cause))
+            line.outcome, answer = "failed", Answer.refusal(ToolError("the tool broke", 500, code="tool_broke"))
+        line.reply, line.status = answer.body, answer.status
+        if fault and (spoiled := spoil(answer, fault)):
+            line.fault, answer = fault.fault, spoiled
+        with self._books:
+            if self.ended:
+                return ENDED
+            del self._under_way[id(line)]
+            self.broken = self.broken or broken
+            if fault and line.fault:
+                self.faults.fired(fault)
+            self._enter(line, answer)
+        return answer
+
+    def _enter(self, line: Call, answer: Answer) -> None:
+        self.ledger.append(line)
+        self.last_call_at = max(self.last_call_at, time.monotonic() + answer.delay)
+        if self.on_call:
+            self.on_call(line)
 
     def _perform(self, line: Call, key: str | None, fault: Fault | None) -> Json:
         kind = fault.fault if fault else None
@@ -70,51 +118,48 @@ class World:
         if fault and (refusal := refusal_by(fault)):
             line.fault = kind
             raise refusal
-        args = line.args
-        if "idempotency_key" in args:
-            args = dict(args)
-            given = args.pop("idempotency_key")
-            key = key if given is None else as_text(given)
-        policy = tool.spec.idempotency if key else None
-        if key and policy and (first := self._keys.recall(tool.name, key, args, policy)):
-            line.outcome = "replayed"
-            return first.reply
-        if tool.name in self._samples and tool.reads_only:
-            return self._samples[tool.name]
-        state = self.state
-        if kind == "stale_read" and tool.reads_only and (stale := self._before_latest_write(tool)):
-            line.fault, state = kind, stale
-        failing = (fault.items or (-1,)) if fault and kind == "partial" else ()
-        transaction = Transaction(state, self._last_ids, failing)
+        transaction = Transaction(self.state, self._last_ids, self._keys, self._samples)
+        if kind == "stale_read" and tool.may_read and (stale := self._before_latest_write(tool)):
+            line.fault, transaction.state = kind, stale
+        if fault and kind == "partial":
+            transaction.failing_items = fault.items or (-1,)
         try:
-            reply = tool.run(transaction, args)
+            reply, replayed = tool.perform(transaction, line.args, key)
         except BaseException:
             transaction.undo()
             raise
-        line.items = tuple(transaction.items)
-        if any(item.fault for item in line.items):
-            line.fault = kind
+        if transaction.state is not self.state:
+            transaction.move_to(self.state)
+        if replayed:
+            line.outcome = "replayed"
+        if transaction.items:
+            line.items = tuple(transaction.items)
+            line.fault = kind if any(item.fault for item in line.items) else line.fault
         if kind == "drop_write" and transaction.writes:
             line.fault = kind
             transaction.undo()
-        elif key and policy:
-            self._keys.remember(tool.name, key, args, reply)
         line.writes = tuple(transaction.writes)
-        return self._samples.get(tool.name, reply)
+        return reply
 
     def _before_latest_write(self, reader: Tool) -> State | None:
-        collection = getattr(reader, "collection", None)
+        if not reader.uses_state or reader.name in self._samples:
+            return None
+        collection = getattr(getattr(reader, "single", reader), "collection", None)
         for missed in reversed(self.ledger):
             if any(collection in (None, write.collection) for write in missed.writes):
                 return State(self.base, (w for call in self.ledger if call is not missed for w in call.writes))
         return None
 
     async def settle(self, quiet: float) -> None:
-        """Wait until no call has come for `quiet` seconds."""
+        """Wait until no call has come, or been under way, for `quiet` seconds."""
         since = time.monotonic()
-        while (left := max(since, self.last_call_at) + quiet - time.monotonic()) > 0:
-            await asyncio.sleep(left)
+        while (left := max(since, self.last_call_at) + quiet - time.monotonic()) > 0 or self._under_way:
+            await asyncio.sleep(max(left, 0.01))
 
     def end(self) -> None:
-        with self._lock:
+        with self._books:
             self.ended = True
+            # These were tried, which a check may care about, and whatever they write comes too late.
+            for line in self._under_way.values():
+                self.ledger.append(Call(line.tool, line.args, "failed", None, ENDED.body, ENDED.status))
+            self._under_way.clear()
