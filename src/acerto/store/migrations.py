@@ -32,6 +32,37 @@ MIGRATIONS: list[list[str]] = [
         """CREATE TABLE records (
             suite TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL, saved TEXT NOT NULL,
             body {blob} NOT NULL, PRIMARY KEY (suite, kind, key))""",
+        # The monitor's times are seconds since 1970. A trace that came as spans has an empty `body`.
+        """CREATE TABLE traces (
+            suite TEXT NOT NULL, id TEXT NOT NULL, received {float} NOT NULL, body {blob} NOT NULL,
+            PRIMARY KEY (suite, id))""",
+        "CREATE INDEX traces_by_age ON traces (suite, received)",
+        """CREATE TABLE spans (
+            suite TEXT NOT NULL, trace TEXT NOT NULL, id TEXT NOT NULL, body {blob} NOT NULL,
+            PRIMARY KEY (suite, trace, id))""",
+        # What is still to be graded. `ticket` changes when more of the trace comes.
+        """CREATE TABLE trace_queue (
+            suite TEXT NOT NULL, id TEXT NOT NULL, stage TEXT NOT NULL, due {float} NOT NULL,
+            seen {float} NOT NULL, ticket BIGINT NOT NULL, PRIMARY KEY (suite, id))""",
+        "CREATE INDEX trace_queue_in_order ON trace_queue (suite, stage, due, ticket)",
+        """CREATE TABLE grades (
+            suite TEXT NOT NULL, id TEXT NOT NULL, status TEXT NOT NULL, received {float} NOT NULL,
+            body {blob} NOT NULL, PRIMARY KEY (suite, id))""",
+        "CREATE INDEX grades_by_status ON grades (suite, status, received)",
+        # Sums for each minute, so that a chart never reads a trace.
+        """CREATE TABLE traffic (
+            suite TEXT NOT NULL, minute BIGINT NOT NULL, passed INTEGER NOT NULL, failed INTEGER NOT NULL,
+            errors INTEGER NOT NULL, skipped INTEGER NOT NULL, timed INTEGER NOT NULL, seconds {float} NOT NULL,
+            priced INTEGER NOT NULL, cost {float} NOT NULL, PRIMARY KEY (suite, minute))""",
+        # Each suite's windows and running tests.
+        "CREATE TABLE monitors (suite TEXT PRIMARY KEY, body {blob} NOT NULL)",
+        # The latest move is where the switch stands.
+        "CREATE TABLE moves (number {serial}, suite TEXT NOT NULL, body {blob} NOT NULL)",
+        "CREATE INDEX moves_of_suite ON moves (suite, number)",
+        # Notices that their receiver has not taken yet.
+        """CREATE TABLE notices (
+            number {serial}, suite TEXT NOT NULL, due {float} NOT NULL, tries INTEGER NOT NULL,
+            problem TEXT NOT NULL, body {blob} NOT NULL)""",
     ],
 ]
 
