@@ -32,6 +32,9 @@ class Options(Struct, kw_only=True):
     resume: bool = False
     no_cache: bool = False
     store: str | None = None
+    workers: Annotated[int, Meta(ge=1, le=256)] | None = None
+    # The address of a Dask scheduler.
+    cluster: str | None = None
 
     def filters(self) -> Record:
         """The options that leave cases out. `--split all` leaves none out."""

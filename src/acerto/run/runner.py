@@ -7,25 +7,16 @@ from acerto.model.message import say
 from acerto.model.report import Report
 from acerto.model.trial import TrialKey
 from acerto.run.events import Brake, Listener, RunStarted, TrialEnded
+from acerto.run.executor import Executor, open_executor
 from acerto.run.options import Options
 from acerto.run.planning import Plan, plan_run
 from acerto.run.reporting import conclude
 from acerto.run.resume import spent_on
 from acerto.run.schedule import run_pool
-from acerto.run.stage import Stage, open_stage
-from acerto.runtime.resources import Resources
+from acerto.run.stage import resources_for as resources_for
 from acerto.store.store import Store
 from acerto.store.writer import TrialWriter
 from acerto.suite.suite import Suite
-
-
-def resources_for(
-    suite: Suite, store: Store | None, options: Options, guest_loop: asyncio.AbstractEventLoop | None = None
-) -> Resources:
-    resources = Resources(suite, store.cache if store and not options.no_cache else None, guest_loop)
-    resources.timeout = options.timeout or resources.timeout
-    resources.concurrency = options.concurrency or resources.concurrency
-    return resources
 
 
 async def run_suite(
@@ -38,12 +29,12 @@ async def run_suite(
 ) -> Report:
     """The report reads its trials from `store`, so use it, or detach it, before that closes."""
     plan, brake = plan_run(suite, store, options), brake or Brake()
-    async with open_stage(suite, plan.agent, resources_for(suite, store, options, guest_loop), plan.cases) as stage:
+    async with open_executor(suite, plan.agent, store, options, plan.cases, guest_loop) as executor:
         plan.record(store)
         if listener:
             listener(RunStarted(plan.run, plan.to_run, len(plan.progress.graded)))
         began = perf_counter()
-        sitting = _Sitting(plan, stage, TrialWriter(store.trials), options, listener, brake)
+        sitting = _Sitting(plan, executor, TrialWriter(store.trials), options, listener, brake)
         await sitting.run()
     plan.run.seconds = round(plan.run.seconds + perf_counter() - began, 3)
     # A brake pulled after the last trial began stopped nothing.
@@ -57,12 +48,18 @@ class _Sitting:
     """One go at a run's missing trials."""
 
     def __init__(
-        self, plan: Plan, stage: Stage, writer: TrialWriter, options: Options, listener: Listener | None, brake: Brake
+        self,
+        plan: Plan,
+        executor: Executor,
+        writer: TrialWriter,
+        options: Options,
+        listener: Listener | None,
+        brake: Brake,
     ) -> None:
         self.ended = 0
         self.unpriced = False
         self._plan = plan
-        self._stage = stage
+        self._executor = executor
         self._writer = writer
         self._listener = listener
         self._brake = brake
@@ -72,7 +69,7 @@ class _Sitting:
 
     async def run(self) -> None:
         plan = self._plan
-        slots = max(1, min(self._stage.slots, plan.to_run))
+        slots = max(1, min(self._executor.slots, plan.to_run))
         try:
             await run_pool(plan.progress.missing(plan.run, len(plan.cases)), self._run_trial, slots, self._brake)
         finally:
@@ -81,7 +78,7 @@ class _Sitting:
     async def _run_trial(self, key: TrialKey) -> None:
         case = self._plan.cases[key.position]
         for retries_left in range(self._retries, -1, -1):
-            trial = await self._stage.trial(case, str(key))
+            trial = await self._executor.trial(case, str(key))
             await self._writer.add(key, trial)
             if self._max_cost is not None:
                 self._spent += spent_on(trial)

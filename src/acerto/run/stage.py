@@ -1,5 +1,6 @@
 """The stage: an agent, its worlds and its resources, open for any number of trials."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
@@ -9,8 +10,10 @@ from acerto.model.case import Case
 from acerto.model.errors import AgentError, HarnessError, SuiteError
 from acerto.model.trial import Trial
 from acerto.run.judging import judge_trial
+from acerto.run.options import Options
 from acerto.run.performance import Performance
 from acerto.runtime.resources import Resources
+from acerto.store.store import Store
 from acerto.suite.agent_reader import NamedAgent
 from acerto.suite.suite import Suite
 from acerto.world.host import WorldHost, open_host
@@ -23,9 +26,13 @@ class Stage:
         self.resources = resources
 
     @property
+    def one_at_a_time(self) -> bool:
+        return bool(self.worlds and self.worlds.one_at_a_time)
+
+    @property
     def slots(self) -> int:
         """How many trials may run at once."""
-        return 1 if self.worlds and self.worlds.one_at_a_time else self.resources.concurrency
+        return 1 if self.one_at_a_time else self.resources.concurrency
 
     def with_agent(self, agent: Agent) -> "Stage":
         return Stage(agent, self.worlds, self.resources)
@@ -47,7 +54,9 @@ class Stage:
             trial.answered, trial.output = True, performance.turns[-1].output
         except (AgentError, HarnessError) as error:
             trial.error = error.message
-            trial.broke_on_fault = isinstance(error, AgentError) and any(c.fault for c in performance.calls)
+            # An event that is delivered again is injected trouble, as a fault is.
+            troubled = any(call.fault for call in performance.calls) or any(t.delivery for t in performance.turns)
+            trial.broke_on_fault = isinstance(error, AgentError) and troubled
         usage = performance.usage
         trial.seconds, trial.cost, trial.tokens = performance.seconds, usage.cost, usage.tokens
         trial.turns, trial.calls, trial.calls_seen = performance.turns, performance.calls, performance.calls_seen
@@ -61,6 +70,15 @@ class Stage:
         # Graded first: a check that no secret leaks must see the secret.
         await judge_trial(trial, case, visit.world.base if visit else None, self.resources)
         return self.resources.env.secrets.mask(trial)
+
+
+def resources_for(
+    suite: Suite, store: Store | None, options: Options, guest_loop: asyncio.AbstractEventLoop | None = None
+) -> Resources:
+    resources = Resources(suite, store.cache if store and not options.no_cache else None, guest_loop)
+    resources.timeout = options.timeout or resources.timeout
+    resources.concurrency = options.concurrency or resources.concurrency
+    return resources
 
 
 def prepare_checks(suite: Suite, cases: Iterable[Case], resources: Resources) -> None:

@@ -2,7 +2,8 @@ from typing import Any
 
 import click
 
-from acerto.cli.outputs import Outputs, format_options, store_option, suite_argument
+from acerto.cli.outputs import FORMAT_HELP, Outputs, format_options, store_option, suite_argument
+from acerto.cli.placement import placement_options
 
 
 @click.command("run")
@@ -23,6 +24,8 @@ from acerto.cli.outputs import Outputs, format_options, store_option, suite_argu
 @click.option("--max-cost", type=float, metavar="AMOUNT", help="Stop once this much is spent.")
 @click.option("--resume", is_flag=True, help="Finish the latest run of this version.")
 @click.option("--no-cache", is_flag=True, help="Ask the judge again, even where its verdict is stored.")
+@click.option("--watch", is_flag=True, help="Run again whenever a file of the suite or the agent is saved.")
+@placement_options
 @store_option
 @format_options()
 def command(suite: str, **given: Any) -> int:
@@ -34,6 +37,11 @@ def command(suite: str, **given: Any) -> int:
       acerto run suite.yaml --repeat 5 --junit report.xml --html report.html
       acerto run suite.yaml --case lost-response --json -
     """
+    if given.pop("watch"):
+        from acerto.cli.watching import watch
+
+        return watch(suite, [given[name] for name in FORMAT_HELP if given[name]])
+
     from acerto.cli.running import run_in_terminal
     from acerto.run.opening import open_suite
     from acerto.run.options import read_options
