@@ -1,0 +1,1 @@
+"""The door for pytest: suites as tests, and a world for a plain test."""
