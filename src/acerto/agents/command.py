@@ -35,7 +35,9 @@ def _no_shell(value: Any) -> Any:
 class CommandKind(AgentKind, ReplyPaths):
     """A program, started once a turn in the suite's folder, with no shell."""
 
-    command: Annotated[list[Text], Field(min_length=1), BeforeValidator(_no_shell)]
+    command: Annotated[list[Text], Field(min_length=1), BeforeValidator(_no_shell)] = Field(
+        description="The program and its arguments."
+    )
 
     def own_files(self, folder: Path) -> list[Path]:
         """Arguments that name a file beside the suite: its script, most likely."""

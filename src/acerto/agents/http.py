@@ -29,11 +29,17 @@ _PRESETS: dict[str, dict[str, Any]] = {
 
 
 class Endpoint(ReplyPaths):
-    url: UrlText
-    method: Literal["POST", "GET", "PUT", "PATCH", "DELETE"] = "POST"
-    headers: dict[str, Text] = {}
+    """The request that is sent for each turn, and where the parts of its reply are."""
+
+    url: UrlText = Field(description="`{{field}}` may stand in its path and query.")
+    method: Literal["POST", "GET", "PUT", "PATCH", "DELETE"] = Field(
+        "POST", description="With GET, the body's fields go in the query."
+    )
+    headers: dict[str, Text] = Field({}, description="Headers, whose values may hold `{{field}}`.")
     body: Any = Field(None, description="A JSON template for the request.")
-    preset: Literal["n8n-chat", "openai"] | None = None
+    preset: Literal["n8n-chat", "openai"] | None = Field(
+        None, description="The `body` and `output` for n8n's Chat Trigger, or for a chat-completions API."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -5,6 +5,7 @@ import math
 from pydantic import Field
 
 from acerto.agents.agent import Conversation
+from acerto.agents.n8n import early_answer
 from acerto.agents.reported_calls import read_calls
 from acerto.model.ceilings import MB, REPLY_BYTES
 from acerto.model.errors import AgentError
@@ -13,13 +14,20 @@ from acerto.model.message import say
 from acerto.model.values import Json, NotJson, is_number, parse_json, shown
 from acerto.suite.spec import PathText, Spec
 
+# Where calls are found with no `tool_calls` path. The second is n8n's, from an AI Agent node.
+_CALL_LISTS = ("tool_calls", "intermediateSteps")
+
 
 class ReplyPaths(Spec):
+    """Where the parts of a reply are."""
+
     output: PathText | None = Field(None, description="JSONPath of the answer in the reply.")
     tool_calls: PathText | None = Field(None, description="JSONPath of the tool calls that the agent made.")
     cost: PathText | None = Field(None, description="JSONPath of what the reply cost.")
 
     def read(self, reply: Json, conversation: Conversation) -> Json:
+        if (early := early_answer(reply)) and not (conversation.world and conversation.world.quiet_seconds):
+            raise AgentError(early)
         if self.cost and (cost := json_path(self.cost).find(reply)) not in (MISSING, None):
             conversation.usage.add_cost(as_cost(cost))
         calls = self._calls_in(reply)
@@ -34,8 +42,8 @@ class ReplyPaths(Spec):
 
     def _calls_in(self, reply: Json) -> Json:
         if self.tool_calls is None:
-            listed = isinstance(reply, dict) and isinstance(reply.get("tool_calls"), list)
-            return reply["tool_calls"] if listed else MISSING
+            fields = reply if isinstance(reply, dict) else {}
+            return next((fields[name] for name in _CALL_LISTS if isinstance(fields.get(name), list)), MISSING)
         path = json_path(self.tool_calls)
         calls = path.find(reply)
         # `$.steps[*].action` over no steps is no calls. Over steps with no such field, it is a wrong path.
