@@ -1,7 +1,10 @@
 """The protocol between the runner and an agent."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from time import perf_counter
 from typing import Any, Protocol
 
 from acerto.model.ledger import Call
@@ -23,9 +26,31 @@ class Usage:
     notes: list[Message] = field(default_factory=list)
     # Run when the trial ends, such as ending a command's children.
     clean_ups: list[Callable[[], None]] = field(default_factory=list)
+    # The time limit of the turn under way, and the seconds so far that were not the agent's own.
+    deadline: asyncio.Timeout | None = None
+    waited: float = 0.0
 
     def add_cost(self, cost: float) -> None:
         self.cost = (self.cost or 0.0) + cost
+
+    def note(self, message: Message) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Stops the trial's clock: a wait for a provider's rate limit is neither latency nor a timeout."""
+        deadline, began = self.deadline, perf_counter()
+        due = deadline.when() if deadline and not deadline.expired() else None
+        if deadline and due is not None:
+            deadline.reschedule(None)
+        try:
+            yield
+        finally:
+            seconds = perf_counter() - began
+            self.waited += seconds
+            if deadline and due is not None:
+                deadline.reschedule(due + seconds)
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ AGENTS: LazyTable[type[AgentKind]] = LazyTable(
         "python": "python:PythonKind",
         "http": "http:HttpKind",
         "command": "command:CommandKind",
+        "prompt": "prompt:PromptKind",
         "recorded": "recorded:RecordedKind",
     },
 )

@@ -18,7 +18,7 @@ from acerto.suite.spec import PathText
 class Check(CheckSpec):
     """Its fields are its options. It implements `grade`, or `consult` where it has to wait on something."""
 
-    # It asks a model, so it costs money and the monitor may sample it.
+    # It may ask a model. `asks_judge` says whether this one does, and so costs money.
     judged: ClassVar[bool] = False
     # It can find harm, so it runs even where the agent gave no answer.
     finds_harm: ClassVar[bool] = False

@@ -23,6 +23,11 @@ class ScriptedCustomer:
 
 
 def customer_for(script: Case | Step, resources: Resources) -> Customer:
+    """For a simulated customer, raises UsageError where its model lacks a key. It sends nothing."""
+    if isinstance(script, Case) and script.user:
+        from acerto.run.simulated_customer import SimulatedCustomer
+
+        return SimulatedCustomer(script.user, resources)
     if script.messages:
         return ScriptedCustomer(message.say for message in script.messages)
     return ScriptedCustomer(["" if script.input is None else script.input])

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any, Protocol, TypeVar
 
+from acerto.model.errors import StopRun
+from acerto.model.message import Message
+from acerto.runtime.central import Central, LocalCentral
 from acerto.runtime.threads import GuestLoop, in_thread
 from acerto.suite.suite import Suite
 
@@ -33,6 +36,10 @@ class Resources:
         self.timeout = suite.settings.timeout
         self.concurrency = suite.settings.concurrency
         self.cache = cache
+        # State that all the processes of a run share, such as a model's rate limits.
+        self.central: Central = LocalCentral()
+        # Why no further trial can work, where that was found out by a trial that is still worth keeping.
+        self.halted: Message | None = None
         self.closing = AsyncExitStack()
         self._guests = GuestLoop(guest_loop)
         self._shared: dict[Any, Any] = {}
@@ -44,6 +51,10 @@ class Resources:
             self._shared[make] = make(self)
         made: T = self._shared[make]
         return made
+
+    def stop_if_halted(self) -> None:
+        if self.halted:
+            raise StopRun(self.halted)
 
     async def call_guest(self, function: Callable[..., Any], *args: Any) -> Any:
         """Call a user's function, sync or async. Whatever it raises comes back inside Raised."""

@@ -1,0 +1,117 @@
+"""An agent that is a prompt and a model: acerto runs its tool-calling loop."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PrivateAttr
+
+from acerto.agents.agent import AgentKind, Conversation
+from acerto.agents.tool_belt import ToolBelt
+from acerto.llm.chat import Completion, Request, Said, total_cost
+from acerto.llm.model import Model
+from acerto.llm.pool import open_model
+from acerto.llm.replies import without_thoughts
+from acerto.llm.wire import ModelError
+from acerto.model.errors import AgentError, SuiteError
+from acerto.model.message import Message, say
+from acerto.model.trial import Tokens
+from acerto.model.values import Json, as_text
+from acerto.runtime.resources import Resources
+from acerto.suite.kinds import Surroundings
+from acerto.suite.model_spec import ModelSpec
+from acerto.suite.spec import PositiveCount
+from acerto.suite.template import UnknownField, case_values, fields_in, render_text
+from acerto.suite.text import read_text
+
+_CALL_AS_TEXT = re.compile(r'<tool_call>|\[TOOL_CALLS\]|<function=|"name":\s*"[^"]+",\s*"(arguments|parameters)":')
+
+
+class PromptKind(AgentKind, ModelSpec):
+    """A system prompt and a model, with the world's tools."""
+
+    prompt: str = Field(description="The file that holds the prompt. `{{name}}` in it takes one of the case's `vars`.")
+    vars: dict[str, Any] = Field({}, description="Values for the variables that a case doesn't set.")
+    max_steps: Annotated[PositiveCount, Field(le=1000)] = Field(
+        12, description="The most requests to the model in one turn."
+    )
+    _fields: list[str] = PrivateAttr([])
+
+    def text(self, folder: Path) -> str:
+        return read_text(folder / self.prompt, self.prompt)
+
+    def problems(self, around: Surroundings) -> list[Message]:
+        try:
+            self._fields = fields_in(self.text(around.folder))
+        except SuiteError as error:
+            return [error.message]
+        return []
+
+    def columns_read(self) -> list[str]:
+        return [name for name in self._fields if name.removeprefix("vars.").split(".")[0] not in self.vars]
+
+    def own_files(self, folder: Path) -> list[Path]:
+        return [folder / self.prompt]
+
+    def connect(self, resources: Resources, text: str | None = None) -> "PromptAgent":
+        """With `text`, that is the prompt in place of the file's."""
+        return PromptAgent(self, self.text(resources.folder) if text is None else text, open_model(self, resources))
+
+
+class PromptAgent:
+    def __init__(self, spec: PromptKind, prompt: str, model: Model) -> None:
+        self._spec = spec
+        self._prompt = prompt
+        self._model = model
+
+    async def reply(self, input: Json, conversation: Conversation) -> Json:
+        belt = ToolBelt(conversation)
+        if "request" not in conversation.memory:
+            earlier = [Said(message["role"], as_text(message["content"])) for message in conversation.messages[:-1]]
+            conversation.memory["request"] = Request(self._system(input, conversation), earlier, belt.definitions)
+        request: Request = conversation.memory["request"]
+        request.messages.append(Said("user", as_text(input)))
+        for _ in range(self._spec.max_steps):
+            completion = await self._step(request, conversation)
+            request.messages.append(completion.said)
+            if not completion.said.calls:
+                return self._answer(completion, request, conversation)
+            replies = [await belt.use(call) for call in completion.said.calls]
+            request.messages.append(Said("tool", replies=tuple(replies)))
+        raise AgentError(
+            say("the model was still calling tools after {n} steps, its `max_steps`.", n=self._spec.max_steps)
+        )
+
+    def _system(self, input: Json, conversation: Conversation) -> str:
+        try:
+            return render_text(self._prompt, case_values(input, self._spec.vars | conversation.vars))
+        except UnknownField as error:
+            raise AgentError(error.message) from None
+
+    async def _step(self, request: Request, conversation: Conversation) -> Completion:
+        usage, model = conversation.usage, self._spec.model
+        completion = await self._model.complete(request, usage.waiting)
+        # Tokens are set from the first request on, which tells "nothing yet" from "unknown".
+        usage.cost = total_cost([usage.cost, completion.cost]) if usage.tokens else completion.cost
+        usage.tokens = (usage.tokens or Tokens()) + (completion.tokens or Tokens())
+        if completion.ending == "cut_off":
+            raise ModelError(say("the reply of {model} was cut off. Raise its `max_tokens`.", model=model))
+        if completion.ending == "refused" and (completion.said.calls or not completion.text.strip()):
+            raise ModelError(say("the provider of {model} blocked the request or its reply.", model=model))
+        return completion
+
+    def _answer(self, completion: Completion, request: Request, conversation: Conversation) -> str:
+        text, model, note = without_thoughts(completion.text), self._spec.model, conversation.usage.note
+        if completion.ending == "refused":
+            note(say("{model} refused to answer, and its refusal was graded as the reply.", model=model))
+        elif not text.strip():
+            note(say("{model} gave an empty reply.", model=model))
+        elif request.tools and _CALL_AS_TEXT.search(text):
+            note(
+                say(
+                    "{model} wrote a tool call as text, so it was not made. This model or server may not be able "
+                    "to call tools.",
+                    model=model,
+                )
+            )
+        return text

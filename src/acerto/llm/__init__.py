@@ -1,0 +1,1 @@
+"""One `complete()` over the providers: retries, rate and cost."""

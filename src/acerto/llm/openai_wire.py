@@ -1,0 +1,135 @@
+"""The chat-completions API: OpenAI's, Ollama's, and that of any server which copies it."""
+
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from acerto.llm.chat import Completion, Ending, Request, Said, ToolCall
+from acerto.llm.wire import Endpoint, Failure, ModelError, count
+from acerto.model.message import say
+from acerto.model.trial import Tokens
+from acerto.model.values import Json, Record, as_text, parse_json
+
+_ENDINGS: dict[str, Ending] = {"length": "cut_off", "content_filter": "refused"}
+
+
+class OpenAiWire:
+    length_setting = "max_completion_tokens"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._client = openai.AsyncOpenAI(
+            api_key=endpoint.key,
+            base_url=endpoint.base_url,
+            max_retries=0,
+            timeout=None,
+            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+        )
+
+    async def send(self, request: Request) -> Completion:
+        try:
+            response = await self._client.chat.completions.with_raw_response.create(**self._body(request))
+        except openai.APIStatusError as error:
+            raise Failure.answered(error.status_code, error.body, error.response.headers) from None
+        except openai.APIError as error:
+            raise Failure.unanswered(error) from None
+        # Read as plain JSON: servers that copy this API differ from the SDK's types in small ways.
+        return _completion(parse_json(response.http_response.content))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        messages = [{"role": "system", "content": request.system}] if request.system else []
+        body: Record = {
+            "model": self._endpoint.name,
+            "messages": messages + [message for said in request.messages for message in _messages(said)],
+            "tools": [{"type": "function", "function": tool} for tool in request.tools] or None,
+            "temperature": request.temperature,
+            self.length_setting: self._endpoint.max_tokens,
+        }
+        if request.schema:
+            shape = {"name": "answer", "strict": True, "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
+        return {name: value for name, value in body.items() if value is not None}
+
+
+class OllamaWire(OpenAiWire):
+    length_setting = "max_tokens"
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        url = endpoint.base_url.rstrip("/")
+        if "://" not in url:
+            # OLLAMA_HOST is usually `host` or `host:port`.
+            url = f"http://{url}" if url.rpartition(":")[2].isdigit() else f"http://{url}:11434"
+        super().__init__(replace(endpoint, base_url=url if urlsplit(url).path else f"{url}/v1"))
+
+    async def send(self, request: Request) -> Completion:
+        completion = await super().send(request)
+        # Ollama drops what doesn't fit its context, and says nothing. No ordinary text has so few tokens.
+        if completion.tokens and 2000 <= completion.tokens.input < request.characters() / 7:
+            raise ModelError(
+                say(
+                    "Ollama read only {n} tokens of a longer request. Start it with a larger OLLAMA_CONTEXT_LENGTH.",
+                    n=completion.tokens.input,
+                )
+            )
+        return completion
+
+
+def _messages(said: Said) -> list[Record]:
+    if said.role == "tool":
+        return [{"role": "tool", "tool_call_id": r.call.id, "content": as_text(r.body)} for r in said.replies]
+    if not said.calls:
+        return [{"role": said.role, "content": said.text}]
+    calls = [
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _arguments(call)}} | extra
+        for call, extra in zip(said.calls, said.original or [{}] * len(said.calls), strict=True)
+    ]
+    return [{"role": "assistant", "content": said.text or None, "tool_calls": calls}]
+
+
+def _arguments(call: ToolCall) -> str:
+    """Ollama refuses a whole conversation in which some call's arguments are not an object."""
+    text = as_text(call.arguments)
+    try:
+        return text if isinstance(parse_json(text), dict) else "{}"
+    except ValueError:
+        return "{}"
+
+
+def _completion(body: Json) -> Completion:
+    if body.get("error"):
+        # Gateways report an upstream failure inside a 200.
+        raise Failure.answered(count(body, "error", "code") or 502, body, {})
+    choice = body["choices"][0]
+    if choice.get("finish_reason") == "error":
+        raise Failure.answered(502, choice, {})
+    message = choice["message"]
+    content = message.get("content") or message.get("refusal") or ""
+    if not isinstance(content, str):
+        content = "".join(part["text"] for part in content if part["type"] == "text")
+    written = message.get("tool_calls") or []
+    calls = tuple(
+        ToolCall(str(call.get("id") or f"call_{n}"), str(call["function"]["name"]), call["function"].get("arguments"))
+        for n, call in enumerate(written)
+    )
+    # Gemini behind this API signs its calls here.
+    extras = [{name: call[name] for name in call.keys() & {"extra_content"}} for call in written]
+    ending = "refused" if message.get("refusal") else _ENDINGS.get(choice.get("finish_reason"), "done")
+    usage = body.get("usage")
+    writes = count(usage, "prompt_tokens_details", "cache_write_tokens")
+    return Completion(Said("assistant", content, calls, original=extras), ending, _tokens(usage), writes)
+
+
+def _tokens(usage: Json) -> Tokens | None:
+    read, written = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
+    if not (read or written):
+        return None
+    reasoning = count(usage, "completion_tokens_details", "reasoning_tokens")
+    # OpenAI counts reasoning inside the completion. A server that doesn't shows it in its total.
+    if count(usage, "total_tokens") == read + written + reasoning:
+        written += reasoning
+    return Tokens(read, written, count(usage, "prompt_tokens_details", "cached_tokens"), reasoning)

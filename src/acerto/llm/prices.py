@@ -1,0 +1,31 @@
+"""What tokens cost."""
+
+from acerto.model.trial import Tokens
+from acerto.suite.model_spec import ModelSpec
+
+
+def cost_of(spec: ModelSpec, tokens: Tokens | None, cache_writes: int = 0) -> float | None:
+    """None where the price or the count is unknown."""
+    price = spec.price
+    if price is None and spec.provider == "ollama":
+        # Ollama also relays to models that its makers host, and names them so.
+        return None if spec.name.endswith((":cloud", "-cloud")) else 0.0
+    if tokens is None:
+        return 0.0 if price and not (price.input or price.output) else None
+    cached = min(tokens.cached, tokens.input)
+    if price:
+        for_cached = price.input if price.cached is None else price.cached
+        return ((tokens.input - cached) * price.input + cached * for_cached + tokens.output * price.output) / 1e6
+    # The package's own table is used as installed: nothing is fetched.
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(
+        input_tokens=tokens.input,
+        cache_read_tokens=cached,
+        cache_write_tokens=min(cache_writes, tokens.input - cached),
+        output_tokens=tokens.output,
+    )
+    try:
+        return float(calc_price(usage, spec.name, provider_id=spec.provider).total_price)
+    except (LookupError, ValueError):
+        return None
