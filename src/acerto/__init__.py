@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from acerto.model.report import Summary as Summary
     from acerto.model.result import Result as Result
     from acerto.model.trial import Trial as Trial
+    from acerto.monitor.client import Monitor as Monitor
+    from acerto.monitor.client import Permission as Permission
     from acerto.run.api import arun as arun
     from acerto.run.api import run as run
     from acerto.runtime.evaluating import evaluating as evaluating
@@ -36,6 +38,8 @@ _HOMES = {
     "CaseReport": "model.report",
     "Context": "agents.context",
     "Evidence": "model.evidence",
+    "Monitor": "monitor.client",
+    "Permission": "monitor.client",
     "Report": "model.report",
     "Result": "model.result",
     "StoreError": "model.errors",

@@ -57,12 +57,9 @@ class MissingExtra(UsageError):
 
     @classmethod
     def named(cls, extra: str) -> "MissingExtra":
-        return cls(
-            say(
-                "This needs the `{extra}` extra. In acerto's folder, run: pip install '.[{extra}]'",
-                extra=extra,
-            )
-        )
+        from acerto.installation import install_command
+
+        return cls(say("This needs the `{extra}` extra. Run: {command}", extra=extra, command=install_command(extra)))
 
 
 class AgentError(AcertoError):

@@ -94,6 +94,7 @@ def parse_json(text: str | bytes) -> Json:
             value = msgspec.json.decode(text)
         except (msgspec.DecodeError, UnicodeError):
             # The standard parser also takes a byte-order mark and lone surrogates, which servers do send.
+            text = text.removeprefix("\ufeff") if isinstance(text, str) else text
             return to_json(json.loads(text, parse_constant=_refuse_constant))
     except RecursionError:
         raise NotJson(say("it is nested more than {n} deep, or holds itself", n=NESTING)) from None

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from acerto.model.case import Case, Fault
 from acerto.model.message import Message, joined, nearest, say
-from acerto.suite.initial_state import read_state
 from acerto.suite.kinds import CheckSpec, Surroundings
 from acerto.suite.settings import Limits
 from acerto.suite.table import fold
 from acerto.suite.template import UnknownField, case_values, lookup
 from acerto.suite.validation import Findings
+from acerto.suite.world_plan import WorldPlan
 from acerto.suite.yaml_reader import KeyPath
 
 
@@ -26,6 +26,7 @@ class CaseRules:
     limits: Limits | None
     # Fields that the agent reads from every case.
     fields_read: Sequence[str]
+    world: WorldPlan | None
 
     def apply(self, case: Case, checks: Sequence[CheckSpec], path: KeyPath, found: Findings) -> None:
         if not checks:
@@ -62,12 +63,12 @@ class CaseRules:
             found.problem(path, say("this case has over {n} messages, the limit. Split it in two.", n=most))
         if case.user and not case.user.model and not self.around.has_judge:
             found.problem((*path, "user"), say("a simulated customer needs a model. Add `judge` to the suite."))
-        if self.around.tools is None:
+        if self.world is None:
             for key, given in (("faults", case.all_faults()), ("state", case.state), ("samples", case.samples)):
                 if given:
                     found.problem((*path, key), say("`{key}` needs a `world` in the suite.", key=key))
             return
-        read_state(case.state, self.around.folder, (*path, "state"), found)
+        self.world.check_case(case, path, found)
         for tool in case.samples or ():
             for message in unknown_tool(tool, self.around):
                 found.problem((*path, "samples", tool), message)

@@ -78,6 +78,7 @@ class CaseSpec(Spec):
     vars: dict[str, Any] | None = Field(None, description="Values for the agent's variables.")
     expected: Any = Field(None, description="Short for an `equals` check.")
     expect: Any = Field(None, description="Checks.")
+    suite_expect: StrictBool = Field(True, description="`false` leaves out the checks of the suite's own `expect`.")
     critical: StrictBool = Field(False, description="Every trial must pass.")
     regression: StrictBool = Field(False, description="It failed once; every trial must pass.")
     pass_rate: Rate | None = Field(None, description="A bar for this case's own trials.")

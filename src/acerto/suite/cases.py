@@ -18,7 +18,6 @@ from acerto.suite.download import download, is_url, public_name
 from acerto.suite.expectations import Checked, ExpectReader, SharedChecks
 from acerto.suite.table import fold, parse_table
 from acerto.suite.table_cases import ROLES, table_cases
-from acerto.suite.template import case_values
 from acerto.suite.text import decode_text, read_bytes
 from acerto.suite.validation import Findings
 from acerto.suite.yaml_reader import KeyPath
@@ -102,7 +101,7 @@ class CaseGatherer:
         found.problems += table.problems
         found.doubts += [Problem(name, note) for note in table.notes]
         for case in table_cases(table, self._columns, found):
-            self._complete(case, Checked(), self._reader, (case.index,), found, len(found.problems))
+            self._complete(case, Checked(), True, (case.index,), found, len(found.problems))
 
     def add_written(self, entry: Json, document: Document, path: KeyPath, file: str | None, found: Findings) -> None:
         if not isinstance(entry, dict):
@@ -155,22 +154,20 @@ class CaseGatherer:
             index=path[-1] if isinstance(path[-1], int) else 0,
         )
         checked.specs += inner.specs
-        self._complete(case, checked, reader, path, found, before)
+        self._complete(case, checked, spec.suite_expect, path, found, before)
 
     def _complete(
-        self, case: Case, checked: Checked, reader: ExpectReader, path: KeyPath, found: Findings, before: int
+        self, case: Case, checked: Checked, shares: bool, path: KeyPath, found: Findings, problems_before: int
     ) -> None:
-        if case.expected is not UNSET and not self._shared.use_expected:
-            reader.add({"equals": case.expected}, path, found, checked)
-        values = case_values(case.input, case.vars) if self._shared.fields else {}
-        values.pop("expected", None)
-        if case.expected is not UNSET:
-            values["expected"] = case.expected
-        self._shared.add_to(checked, values, path, found)
+        """Add `expected`, and the suite's checks if the case `shares` them, and hold it to the suite's rules."""
+        if case.expected is not UNSET and not (shares and self._shared.use_expected):
+            self._reader.add({"equals": case.expected}, path, found, checked)
+        if shares:
+            self._shared.add_to(checked, case, path, found)
         case.expect = tuple(checked.data)
         if case.id:
             self._claim_id(case.id, path, found)
-        if case.active and len(found.problems) == before and not self._shared.broken:
+        if case.active and len(found.problems) == problems_before and not self._shared.broken:
             self._rules.apply(case, checked.specs, path, found)
         self.cases.append(case)
 

@@ -4,11 +4,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from acerto.model.case import CheckData
+from msgspec import UNSET
+
+from acerto.model.case import Case, CheckData
 from acerto.model.message import joined, nearest, say
 from acerto.model.values import Json
 from acerto.suite.kinds import CheckSpec, Surroundings
-from acerto.suite.template import UnknownField, fields_in, render
+from acerto.suite.template import UnknownField, case_values, fields_in, render
 from acerto.suite.validation import Findings, keys_of
 from acerto.suite.yaml_reader import KeyPath
 
@@ -98,12 +100,13 @@ class SharedChecks:
         self.broken = len(found.problems) > before
         self.use_expected = any(uses for _, uses in self._templates)
 
-    def add_to(self, checked: Checked, values: Mapping[str, Json], path: KeyPath, found: Findings) -> None:
+    def add_to(self, checked: Checked, case: Case, path: KeyPath, found: Findings) -> None:
         checked.data += self._fixed.data
         checked.specs += self._fixed.specs
         for template, uses_expected in self._templates:
-            if uses_expected and "expected" not in values:
+            if uses_expected and case.expected is UNSET:
                 continue
+            values = case_values(case.input, case.vars) | {"expected": case.expected}
             try:
                 # A value inside a pattern is text to find, not more pattern.
                 data = render(template, values, re.escape if "matches" in template else str)

@@ -49,11 +49,11 @@ def load_suite(source: Source, vocabulary: Vocabulary) -> Suite:
     in_production = ExpectReader(vocabulary.checks, around)
     monitor_checks = in_production.read(monitor.expect if monitor else None, ("monitor", "expect"), found)
     if world:
-        around = Surroundings(folder, frozenset(world.tools), frozenset(world.base), has_judge)
+        around = world.surround(around)
     agents = AgentReader(vocabulary.agents, document, env, around, found).read_all(settings)
 
     reader = ExpectReader(vocabulary.checks, around)
-    rules = CaseRules(around, settings.limits, agents[0].spec.columns_read() if agents else [])
+    rules = CaseRules(around, settings.limits, agents[0].spec.columns_read() if agents else [], world)
     gatherer = CaseGatherer(folder, settings.columns, reader, SharedChecks(reader, settings.expect, found), rules)
     gatherer.gather(document, settings.cases, found)
     if settings.limits and (most := settings.limits.cases) and len(gatherer.cases) > most:

@@ -25,6 +25,10 @@ def command(suite: str, strict: bool) -> int:
         from acerto.model.message import say
 
         raise SuiteError.at(suite, say("has no active case. Add some under `cases`."))
+    if opened.world and opened.world.api:
+        from acerto.report.api_summary import print_api
+
+        print_api(screen, opened.world)
     unset = [p for problems in (*opened.unset.values(), *(a.unset for a in opened.agents)) for p in problems]
     doubts = list(dict.fromkeys(opened.doubts + unset))
     for doubt in doubts[: SuiteError.SHOWN]:

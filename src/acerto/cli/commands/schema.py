@@ -1,0 +1,17 @@
+import click
+
+
+@click.command("schema")
+def command() -> None:
+    """Print the JSON Schema of a suite file, for editors.
+
+    \b
+    Example:
+      acerto schema > suite.schema.json
+    """
+    import json
+
+    from acerto.run.opening import VOCABULARY
+    from acerto.suite.json_schema import suite_schema
+
+    click.echo(json.dumps(suite_schema(VOCABULARY), indent=1))
