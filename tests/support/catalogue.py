@@ -32,7 +32,7 @@ def messages(*paths):
     for path in map(Path, paths or [SOURCE]):
         for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
             # The command line and the importers speak English only.
-            english_only = {"cli", "importers", "pytest_plugin"} & set(file.parts[-3:])
+            english_only = {"cli", "importers", "github", "pytest_plugin"} & set(file.parts[-3:])
             if (read := {".py": _in_python, ".html": _in_template}.get(file.suffix)) and not english_only:
                 found |= {
                     code: file

@@ -69,3 +69,13 @@ class Project:
         ran = Ran(process.returncode, out.decode(errors="replace"), err.decode(errors="replace"))
         assert "Traceback (most recent call last)" not in ran.text, ran.text
         return ran
+
+
+def outcome(check, output, **case):
+    """The result of one check on one reply, through a real run."""
+    return trial_of({"input": "x", "expect": [check], **case}, lambda _: output).checks[0]
+
+
+def trial_of(case, agent, **suite):
+    """The one trial of an inline case against a Python function. Needs the `project` fixture's folder."""
+    return acerto.run({"agent": {"python": agent}, "cases": [case], **suite}).cases[0].trials[0]
