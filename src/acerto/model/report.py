@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from acerto.model.gate import Gate
 from acerto.model.message import Message
 from acerto.model.result import Status
+from acerto.model.shard import Shard
 from acerto.model.trial import Trial
 from acerto.model.values import Json, Record
 
@@ -109,6 +110,7 @@ class Report(Struct, kw_only=True):
     # The options that left cases out; empty for a whole run.
     filters: Record = {}
     stopped: Message | None = None
+    shard: Shard | None = None
     cases: list[CaseReport] = []
 
     @property

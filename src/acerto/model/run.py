@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from acerto.model.gate import Gate
 from acerto.model.message import Message
 from acerto.model.report import Report
+from acerto.model.shard import Shard
 from acerto.model.values import Record
 
 # A run that was killed stays `running` until it is resumed.
@@ -43,5 +44,6 @@ class Run(Struct, kw_only=True):
     warnings: list[Message] = []
     # Of what is outside both the cases and the version, and can change a result: the state and the judge.
     setting_fingerprint: str = ""
+    shard: Shard | None = None
     # Once it has ended: the report without its cases.
     report: Report | None = None

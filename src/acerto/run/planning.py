@@ -95,7 +95,7 @@ def _warnings(suite: Suite, run: Run, cases: list[Case]) -> list[Message]:
     warnings = [joined(doubt, ": ") for doubt in doubts[:_MOST_DOUBTS]]
     if len(doubts) > _MOST_DOUBTS:
         warnings.append(say("`acerto check` lists {n} more like these.", n=len(doubts) - _MOST_DOUBTS))
-    if run.filters:
+    if run.filters.keys() - {"shard"}:
         active = sum(case.active for case in suite.cases)
         warnings.append(
             say("Filters chose {n} of {all} cases: the verdict is on those alone.", n=len(cases), all=active)

@@ -125,6 +125,7 @@ def report_of(run: Run, tally: Tally, baseline: Baseline | None = None) -> Repor
         gate=run.gate,
         filters=run.filters,
         stopped=run.stopped,
+        shard=run.shard,
         cases=ran,
     )
 
