@@ -46,7 +46,9 @@ def _what_was_called(evidence: Evidence) -> Message:
 
 
 class CallPattern(Spec):
-    tool: str
+    """A call. A tool's name alone is short for it."""
+
+    tool: str = Field(description="The tool's name.")
     args: dict[str, Any] = Field({}, description="Arguments that the call has, among any others.")
 
     @model_validator(mode="before")
@@ -62,6 +64,8 @@ class CallPattern(Spec):
 
 
 class WantedCall(CallPattern):
+    """A call that must be made, and how often."""
+
     min: Annotated[Count, Field(le=200)] = Field(1, description="The fewest times that it succeeded.")
     max: Count | None = Field(None, description="The most times that it was tried.")
 
@@ -78,7 +82,7 @@ class Calls(Check):
     """Each listed call succeeded at least `min` times, and was tried at most `max` times."""
 
     key = "calls"
-    calls: Annotated[list[WantedCall], Field(min_length=1), BeforeValidator(as_list)]
+    calls: Annotated[list[WantedCall], Field(min_length=1, description="The calls."), BeforeValidator(as_list)]
     ordered: StrictBool = Field(False, description="They succeeded in the order listed.")
 
     def problems(self, around: Surroundings) -> list[Message]:
@@ -133,7 +137,7 @@ class NeverCalls(Check):
 
     key = "never_calls"
     finds_harm = True
-    never_calls: Annotated[list[CallPattern], Field(min_length=1), BeforeValidator(as_list)]
+    never_calls: Annotated[list[CallPattern], Field(min_length=1, description="The calls."), BeforeValidator(as_list)]
 
     def problems(self, around: Surroundings) -> list[Message]:
         return [problem for pattern in self.never_calls for problem in unknown_tool(pattern.tool, around)]
@@ -164,8 +168,8 @@ class ToolsUsed(Check):
     """The share of the listed tools that were used is at least `min`."""
 
     key = "tools_used"
-    tools_used: Annotated[Texts, Field(min_length=1)]
-    min: Rate = 1.0
+    tools_used: Annotated[Texts, Field(min_length=1, description="The tools' names.")]
+    min: Rate = Field(1.0, description="The least share of them.")
 
     def problems(self, around: Surroundings) -> list[Message]:
         return [problem for tool in self.tools_used for problem in unknown_tool(tool, around)]

@@ -22,10 +22,12 @@ _FULL_MATCH = 10**9
 
 
 class Change(Spec):
-    create: str | None = None
-    update: str | None = None
-    delete: str | None = None
-    id: Text | None = None
+    """One change to the world: `{create, with}`, `{update, id, set}` or `{delete, id}`."""
+
+    create: str | None = Field(None, description="The collection that gains a record.")
+    update: str | None = Field(None, description="The collection in which a record changes.")
+    delete: str | None = Field(None, description="The collection that loses a record.")
+    id: Text | None = Field(None, description="The record that changes or goes.")
     with_: dict[str, Any] = Field({}, alias="with", description="Fields that the new record has.")
     set: dict[str, Any] = Field({}, description="The fields that change, with their new values.")
 
@@ -57,7 +59,9 @@ class Changes(WorldCheck):
 
     key = "changes"
     finds_harm = True
-    changes: Annotated[list[Change], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)]
+    changes: Annotated[list[Change], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)] = Field(
+        description="Every change that must happen."
+    )
     optional: StrictBool = Field(False, description="A listed change may be missing; nothing else may happen.")
 
     def problems(self, around: Surroundings) -> list[Message]:
@@ -94,8 +98,9 @@ class Changes(WorldCheck):
         for change in self.changes:
             if change.id is not None:
                 earlier = named.get((change.collection, change.id))
-                merged = change.model_copy(update={"set": earlier.set | change.set}) if earlier else change
-                named[change.collection, change.id] = merged
+                if earlier and change.update:
+                    change = earlier if earlier.delete else change.model_copy(update={"set": earlier.set | change.set})
+                named[change.collection, change.id] = change
         for key, change in named.items():
             _compare_named(change, written.pop(key, None), evidence, found)
         creates = [change for change in self.changes if change.create]
@@ -151,8 +156,13 @@ def _compare_named(change: Change, write: Write | None, evidence: Evidence, foun
     elif write.after is None:
         found.wrong.append(say("{record} was deleted, and not updated.", record=record))
     else:
-        found.wrong += _wrong_fields(change.set, write, evidence, exact=True)
-        if others := [name for name in write.changed_fields() if name not in change.set]:
+        changed = write.changed_fields()
+        for name, value in change.set.items():
+            # A field that is as it was is work left undone, and not work done wrong.
+            (found.wrong if name in changed else found.missing).extend(
+                _wrong_fields({name: value}, write, evidence, True)
+            )
+        if others := [name for name in changed if name not in change.set]:
             found.wrong.append(say("{record} also changed in {fields}.", record=record, fields=listed(others)))
 
 

@@ -33,6 +33,8 @@ class WorldCheck(Check):
 
 
 class Condition(Spec):
+    """What must be true of some records at the end."""
+
     in_: str = Field(alias="in", description="A collection.")
     where: dict[str, Any] = Field({}, description="Picks the records with these fields.")
     count: Count | None = Field(None, description="How many there are; by default at least one.")
@@ -40,13 +42,11 @@ class Condition(Spec):
 
     def breach(self, state: State, from_table: bool) -> Message | None:
         # The index finds equal values, not those that a table's text spells, nor keys that stand for ids.
-        narrowing = {} if from_table else {f: [v] for f, v in self.where.items() if f != "id"}
+        candidates = dict(state.candidates(self.in_, {} if from_table else {f: [v] for f, v in self.where.items()}))
         by_id = self.where.get("id")
         if isinstance(by_id, str | int) and (record := state.get(self.in_, by_id)) is not None:
-            candidates = [(str(by_id), {"id": by_id, **record})]
-        else:
-            candidates = state.candidates(self.in_, narrowing)
-        picked = [(id, r) for id, r in candidates if within(self.where, r, from_table=from_table)]
+            candidates[str(by_id)] = {**record, "id": by_id}
+        picked = [(id, r) for id, r in candidates.items() if within(self.where, r, from_table=from_table)]
         what = f"{self.in_} {shown(self.where)}" if self.where else self.in_
         if self.count is None and not picked:
             return say("there is no record in {what}.", what=what)
@@ -68,7 +68,9 @@ class FinalState(WorldCheck):
     """Each condition holds in the world at the end."""
 
     key = "state"
-    state: Annotated[list[Condition], Field(min_length=1), BeforeValidator(as_list)]
+    state: Annotated[list[Condition], Field(min_length=1), BeforeValidator(as_list)] = Field(
+        description="The conditions."
+    )
 
     def problems(self, around: Surroundings) -> list[Message]:
         return super().problems(around) + [p for c in self.state for p in unknown_collection(c.in_, around)]
@@ -76,6 +78,11 @@ class FinalState(WorldCheck):
     def grade(self, evidence: Evidence) -> Result:
         self.require_world(evidence)
         final = evidence.final
+        for condition in self.state:
+            # A real backend's collections are known only now, and `count: 0` would hold in a misspelt one.
+            if condition.in_ not in final.names():
+                missing = say("the world has no collection `{name}`.", name=condition.in_)
+                raise CheckError(joined([missing, nearest(condition.in_, final.names())]))
         breaches = [b for condition in self.state if (b := condition.breach(final, evidence.from_table))]
         if not breaches:
             return Result.passed()

@@ -3,8 +3,10 @@
 from msgspec import Struct, field
 
 from acerto.model.case import CheckData
+from acerto.model.errors import CheckError
 from acerto.model.ledger import Call, Write
-from acerto.model.state import Base, State
+from acerto.model.message import say
+from acerto.model.state import Base, State, UnkeptBase
 from acerto.model.values import Json, Record, as_text, copied
 
 
@@ -21,6 +23,8 @@ class Turn(Struct, gc=False):
     seconds: float = 0.0
     # Writes that no call explains: the difference between two snapshots of a real backend.
     outside_writes: tuple[Write, ...] = ()
+    # On a trial's first turn: what a real backend held before it, where that is small enough to keep.
+    initial_state: dict[str, dict[str, Record]] | None = None
 
 
 class Evidence(Struct):
@@ -68,6 +72,8 @@ class Evidence(Struct):
 
     @property
     def final(self) -> State:
+        if isinstance(self.base, UnkeptBase):
+            raise CheckError(say("the real backend's starting state was not kept with this trial. Run it again."))
         return State(self.base or {}, [*self.earlier_writes, *self.writes])
 
     @property

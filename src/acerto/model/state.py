@@ -80,6 +80,10 @@ class State:
     def key_field(self, collection: str) -> str:
         return self.base[collection].key if collection in self.base else "id"
 
+    def in_use(self, collection: str) -> bool:
+        """Whether it holds a record, or once did."""
+        return collection in self._overlay or (collection in self.base and bool(self.base[collection].records))
+
     def ever_had(self, collection: str, key: str) -> bool:
         return key in self._overlay.get(collection, ()) or self.get(collection, key) is not None
 

@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable
 from time import perf_counter
 
 from acerto.agents.agent import Agent, Conversation, Usage
 from acerto.model.case import Case, Step
+from acerto.model.ceilings import CALLS_PER_TRIAL
 from acerto.model.errors import AgentError
 from acerto.model.evidence import Turn
 from acerto.model.ledger import Call
@@ -31,6 +31,7 @@ class Performance:
         self._trial_id = trial_id
         self._visit = visit
         self._ledger_read = 0
+        self._writes_unread = False
 
     async def play(self) -> None:
         """Raises AgentError at the first turn with no answer."""
@@ -49,38 +50,50 @@ class Performance:
                     # Each message is an event of its own, and keeps its id when it is delivered again.
                     number = len(conversation.messages) // 2
                     conversation.event_id = f"{event}-m{number + 1}" if number else event
-                    await self._take_turn(Turn(said[0], step=step, delivery=delivery), conversation)
+                    await self.take_turn(Turn(said[0], step=step, delivery=delivery), conversation)
 
-    async def _take_turn(self, turn: Turn, conversation: Conversation) -> None:
+    async def take_turn(self, turn: Turn, conversation: Conversation) -> None:
+        """Add a turn to the conversation, and fill it in. Raises AgentError where there is no answer."""
+        if self._visit and not self.turns:
+            turn.initial_state = self._visit.initial_state
         self.turns.append(turn)
+        self._writes_unread = True
         conversation.messages.append({"role": "user", "content": turn.input})
         conversation.reported_calls = None
         try:
             turn.output = await self._reply_in_time(turn, conversation)
+            if self._visit and self._visit.world.overrun:
+                raise AgentError(say("the agent made over {n:,} calls.", n=CALLS_PER_TRIAL))
             turn.answered = True
             conversation.messages.append({"role": "assistant", "content": turn.output})
             if self._visit and self._visit.quiet_seconds:
-                await self._within_time(self._visit.settle(), self._resources.timeout + self._visit.quiet_seconds)
+                await self._settle(self._visit)
         finally:
             self._gather_calls(conversation.reported_calls)
         if self._visit:
             turn.outside_writes = await self._visit.outside_writes()
+            self._writes_unread = False
 
     async def _reply_in_time(self, turn: Turn, conversation: Conversation) -> Json:
-        began = perf_counter()
+        # A wait for a provider's rate limit is neither latency nor part of the timeout.
+        began = perf_counter() - self.usage.waited
         try:
-            reply = self._agent.reply(turn.input, conversation)
-            return await self._within_time(reply, self._resources.timeout - self.seconds)
-        finally:
-            turn.seconds = round(perf_counter() - began, 6)
-            self.seconds += turn.seconds
-
-    async def _within_time(self, work: Awaitable[Json], seconds: float) -> Json:
-        try:
-            async with asyncio.timeout(seconds):
-                return await work
+            async with asyncio.timeout(self._resources.timeout - self.seconds) as self.usage.deadline:
+                return await self._agent.reply(turn.input, conversation)
         except TimeoutError:
             raise AgentError(say("timeout: no answer in {n:g} s.", n=self._resources.timeout)) from None
+        finally:
+            turn.seconds = round(perf_counter() - self.usage.waited - began, 6)
+            self.seconds += turn.seconds
+
+    async def _settle(self, visit: Visit) -> None:
+        try:
+            async with asyncio.timeout(self._resources.timeout + visit.quiet_seconds):
+                await visit.settle()
+        except TimeoutError:
+            raise AgentError(
+                say("timeout: the world was not quiet within {n:g} s.", n=self._resources.timeout)
+            ) from None
 
     def _gather_calls(self, reported: list[Call] | None) -> None:
         seen: list[Call] = []
@@ -106,7 +119,7 @@ class Performance:
                 if self.turns:
                     self.calls += self._visit.world.ledger[self._ledger_read :]
                     self.turns[-1].calls = len(self.calls)
-                    if not self.turns[-1].answered:
+                    if self._writes_unread:
                         self.turns[-1].outside_writes = await self._visit.outside_writes()
         finally:
             if self._visit:

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,12 +12,13 @@ from acerto.model.case import Case
 from acerto.model.errors import ToolTimeout
 from acerto.model.ledger import Write
 from acerto.model.message import Message
-from acerto.model.state import Base
+from acerto.model.state import Base, Collection, UnkeptBase
+from acerto.model.trial import Trial
 from acerto.model.values import Json, Record, copied, to_json
 from acerto.runtime.resources import Resources
-from acerto.suite.initial_state import read_state
 from acerto.suite.validation import Findings
 from acerto.suite.world_reader import WorldPlan
+from acerto.suite.world_spec import split_address
 from acerto.world.kinds import build_tools
 from acerto.world.world import World
 
@@ -24,11 +26,18 @@ if TYPE_CHECKING:
     from acerto.world.http_door import HttpDoor
 
 
-def base_for(plan: WorldPlan, case: Case) -> Base:
-    """The state that a case starts from."""
-    if not case.state:
-        return plan.base
-    return plan.base | read_state(case.state, Path(), (), Findings(str))
+def simulated_base(plan: WorldPlan, case: Case) -> Base:
+    return plan.base | plan.case_state(case, (), Findings(str)) if case.state else plan.base
+
+
+def base_for(plan: WorldPlan, case: Case, trial: Trial | None = None) -> Base:
+    """The state that a case starts from. For a real backend, only a trial can tell."""
+    base = simulated_base(plan, case)
+    if not plan.spec.external:
+        return base
+    if trial is None or not trial.turns or (kept := trial.turns[0].initial_state) is None:
+        return UnkeptBase(base)
+    return {**base, **{name: Collection(name, records) for name, records in kept.items()}}
 
 
 class WorldHost:
@@ -39,21 +48,40 @@ class WorldHost:
         self._door: HttpDoor | None = None
         self._starting: Future[None] | None = None
         self._lock = threading.Lock()
+        self._occupied = asyncio.Lock() if plan.one_at_a_time else None
 
     @property
     def one_at_a_time(self) -> bool:
-        return self.plan.spec.listen is not None
+        return self._occupied is not None
 
     async def open(self, case: Case) -> "Visit":
-        return Visit(self, World(self.tools, base_for(self.plan, case), case))
+        """Every visit must be ended: where trials run one at a time, the next waits for that."""
+        if self._occupied is None:
+            return await self._visit(case)
+        await self._occupied.acquire()
+        try:
+            visit = await self._visit(case)
+            if self.plan.spec.listen:
+                self.door().at_root = visit.world
+        except BaseException:
+            self._occupied.release()
+            raise
+        visit.on_end = self._occupied.release
+        return visit
 
-    def door(self) -> "HttpDoor":
+    async def _visit(self, case: Case) -> "Visit":
+        return Visit(self, World(self.tools, simulated_base(self.plan, case), case))
+
+    def door(self, address: tuple[str, int] | None = None) -> "HttpDoor":
         """Started by the first trial that asks for a URL, from whichever thread."""
         with self._lock:
             if self._door is None:
                 from acerto.world.http_door import HttpDoor
 
-                self._door = HttpDoor()
+                listen = self.plan.spec.listen
+                self._door = HttpDoor(
+                    *(address or (split_address(listen) if listen else ("127.0.0.1", 0))), self.plan.api
+                )
                 self._starting = asyncio.run_coroutine_threadsafe(self._door.start(), self._loop)
             return self._door
 
@@ -64,8 +92,16 @@ class WorldHost:
 
 
 async def open_host(plan: WorldPlan, resources: Resources) -> WorldHost:
-    host = WorldHost(plan, resources.folder)
+    """Raises UsageError, before any agent is called, where a tool can't be loaded or the address is taken."""
+    if plan.spec.external:
+        from acerto.world.external import ExternalHost
+
+        host: WorldHost = ExternalHost(plan, resources)
+    else:
+        host = WorldHost(plan, resources.folder)
     resources.closing.push_async_callback(host.close)
+    if plan.spec.listen:
+        host.door()
     return host
 
 
@@ -79,6 +115,9 @@ class Visit:
         self.quiet_seconds = host.plan.spec.settle
         # What the report should say of this kind of world.
         self.notes: tuple[Message, ...] = ()
+        # What a real backend held at the start, where that is small enough to keep.
+        self.initial_state: dict[str, dict[str, Record]] | None = None
+        self.on_end: Callable[[], None] | None = None
         self._host = host
         self._url: str | None = None
 
@@ -125,3 +164,6 @@ class Visit:
         self.world.end()
         if self._url:
             self._host.door().dismiss(self._url)
+        if self.on_end:
+            on_end, self.on_end = self.on_end, None
+            on_end()

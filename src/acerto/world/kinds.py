@@ -25,6 +25,14 @@ TOOLS: LazyTable[type[Tool]] = LazyTable(
 
 def build_tools(plan: WorldPlan, folder: Path) -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
+    if plan.api:
+        from acerto.world.api_tools import API_TOOLS
+
+        for operation in plan.api.operations:
+            name, spec = operation.name, operation.tool
+            if plan.tools[name] is spec and spec.kind in API_TOOLS:
+                tools[name] = API_TOOLS[spec.kind](name, spec, plan.base, folder, tools, operation)
     for name, spec in plan.tools.items():
-        tools[name] = TOOLS[spec.kind](name, spec, plan.base, folder, tools)
+        # Put in again, to keep the suite's order.
+        tools[name] = tools.pop(name, None) or TOOLS[spec.kind](name, spec, plan.base, folder, tools)
     return tools

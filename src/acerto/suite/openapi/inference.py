@@ -1,0 +1,172 @@
+"""Deciding which tool each of an API's endpoints is."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from acerto.model.state import Collection
+from acerto.model.values import Record
+from acerto.suite.openapi.api import Api, Endpoint, Operation, folded, paging_role
+from acerto.suite.openapi.description import Description
+from acerto.suite.openapi.resources import (
+    Resource,
+    Steps,
+    envelope_of,
+    find_resources,
+    is_item,
+    listed_schema,
+    singular,
+    steps_of,
+    unwrapped,
+    wrapper_of,
+)
+from acerto.suite.openapi.schemas import example_of, for_requests, properties_of, type_of
+from acerto.suite.world_spec import Idempotency, ToolSpec
+
+# A POST that only asks. As an action it would be a write, and so harm wherever `changes` doesn't name it.
+_ONLY_ASKS = re.compile(r"(?i)(search|query|find|lookup)([-_].*)?|log-?in|sign-?in|token")
+_KEY_HEADER = re.compile(r"(?i).*idempoten.*|(?!x-request-id).+-request-id")
+
+
+def read_api(file: Path, name: str, in_state: Sequence[str]) -> Api:
+    """`in_state` are the collections that the suite fills, whose names win over the paths' own words."""
+    description = Description(file, name)
+    resources = find_resources(description.endpoints, in_state)
+    creates = {steps_of(e.path): e for e in description.endpoints if e.method == "POST" and _takes_record(e)}
+    operations = [_Inference(endpoint, resources, creates).operation() for endpoint in description.endpoints]
+    collections = {r.collection: Collection(r.collection, {}, r.key, r.numbered) for r in resources.values()}
+    return Api(name, description.prefixes(), operations, collections)
+
+
+def _takes_record(endpoint: Endpoint) -> bool:
+    return type_of(endpoint.body) in ("object", None) and not is_item(steps_of(endpoint.path))
+
+
+class _Inference:
+    def __init__(self, endpoint: Endpoint, resources: dict[Steps, Resource], creates: dict[Steps, Endpoint]) -> None:
+        self._endpoint = endpoint
+        self._resources = resources
+        self._steps = steps_of(endpoint.path)
+        self._home = self._steps if self._steps in resources and not is_item(self._steps) else self._steps[:-1]
+        self._resource = resources.get(self._home)
+        self._create = creates.get(self._home)
+
+    def _kind(self) -> str:
+        endpoint, resource, method = self._endpoint, self._resource, self._endpoint.method
+        if resource and is_item(self._steps):
+            if method != "POST" or endpoint.body or endpoint.schemas_in("query"):
+                return {"GET": "get", "DELETE": "delete"}.get(method, "update")
+        elif resource and "{}" not in self._steps[-1]:
+            whole, listed = self._steps == self._home, listed_schema(endpoint.reply, resource.word)
+            if method == "GET" and ((whole and not endpoint.reply) or self._is_record(listed, whole)):
+                return "list"
+            if method == "POST" and whole and _takes_record(endpoint):
+                return "create"
+            if method == "POST" and self._create and self._is_record(endpoint.body.get("items"), False):
+                return "batch"
+            if (
+                method in ("PUT", "PATCH")
+                and whole
+                and resource.key in properties_of(unwrapped(endpoint.body, resource.word))
+            ):
+                return "update"
+        asks = method == "GET" or (method == "POST" and self._steps and _ONLY_ASKS.fullmatch(self._steps[-1]))
+        return "sample" if asks else "action"
+
+    def _is_record(self, schema: Record | None, surely: bool) -> bool:
+        if schema is None or self._resource is None:
+            return False
+        fields = properties_of(schema).keys()
+        return surely or (self._resource.key in fields and fields <= self._resource.fields.keys())
+
+    def operation(self) -> Operation:
+        endpoint, kind = self._endpoint, self._kind()
+        resource = self._resource if kind not in ("sample", "action") else None
+        what = {"sample": endpoint.example, "action": True, "batch": self._create and self._create.name}
+        # Nothing in it is the user's own, so there is nothing to validate.
+        tool = ToolSpec.model_construct(**{kind: what.get(kind, resource and resource.collection)})  # type: ignore[arg-type]
+        operation = Operation(endpoint, tool, list(endpoint.path_names))
+        self._name_path_args(operation, resource)
+        body = endpoint.body
+        if resource:
+            operation.body_wrapper = wrapper_of(body, resource.word)
+            operation.reply_wrapper = wrapper_of(endpoint.reply, resource.word) if kind != "list" else None
+            operation.envelope = envelope_of(endpoint.reply, resource.word) if kind == "list" else None
+            body = unwrapped(body, resource.word)
+            if kind == "list":
+                operation.filters = self._filters(resource)
+            elif kind in ("create", "update"):
+                body = self._plan_write(operation, resource, body)
+        body = for_requests({"properties": {"items": body}} if type_of(body) == "array" else body)
+        if kind == "action":
+            operation.required = tuple(body.get("required", ()))
+        self._describe(operation, body)
+        return operation
+
+    def _name_path_args(self, operation: Operation, resource: Resource | None) -> None:
+        """A record's own id goes by its field's name. Any other parameter names something that it belongs to."""
+        args, position = operation.path_args, 0
+        for index, step in enumerate(self._steps):
+            if "{}" not in step or position >= len(args):
+                continue
+            parent = self._resources.get(self._steps[:index])
+            if resource and index == len(self._steps) - 1:
+                args[position] = resource.key
+            else:
+                if resource and parent:
+                    # One name at every endpoint, and never that of the record's own id.
+                    own = parent.key != resource.key and parent.key != "id"
+                    args[position] = parent.key if own else self._field_for(parent, resource)
+                operation.parents[args[position]] = parent.collection if parent else None
+            position += step.count("{}")
+
+    def _field_for(self, parent: Resource, resource: Resource) -> str:
+        usual = f"{singular(parent.word)}_{parent.key}"
+        return next((name for name in resource.fields if folded(name) == folded(usual)), usual)
+
+    def _filters(self, resource: Resource) -> dict[str, str]:
+        fields = {singular(folded(name).removesuffix("list")): name for name in resource.fields}
+        asked = (name for name in self._endpoint.schemas_in("query") if not paging_role(name))
+        found = {name: name if name in resource.fields else fields.get(singular(name)) for name in asked}
+        return {name: field for name, field in found.items() if field}
+
+    def _plan_write(self, operation: Operation, resource: Resource, body: Record) -> Record:
+        """Returns the schema of the fields that it takes."""
+        endpoint = self._endpoint
+        if operation.tool.update and type_of(body) == "array":
+            operation.json_patch = True
+            like = unwrapped(self._create.body, resource.word) if self._create else {"properties": resource.fields}
+            body = {"properties": properties_of(like)}
+        fields = properties_of(body)
+        read_only = {name for name, part in (resource.fields | fields).items() if part.get("readOnly")}
+        options = endpoint.schemas_in("query").keys() - resource.fields.keys() - fields.keys()
+        operation.unstored = frozenset((read_only | options) - {resource.key, *operation.parents})
+        operation.required = tuple(for_requests(body).get("required", ()))
+        if operation.tool.create:
+            operation.takes_id = resource.key in fields and not fields[resource.key].get("readOnly")
+            reply = example_of(
+                {k: v for k, v in unwrapped(endpoint.reply, resource.word).items() if k != "example"}, True
+            )
+            operation.defaults = reply if isinstance(reply, dict) else {}
+            operation.defaults = operation.defaults | {n: p["default"] for n, p in fields.items() if "default" in p}
+        return body
+
+    def _describe(self, operation: Operation, body: Record) -> None:
+        endpoint, tool = self._endpoint, operation.tool
+        in_path, query = endpoint.schemas_in("path"), endpoint.schemas_in("query")
+        own = {arg: in_path.get(name, {}) for name, arg in zip(endpoint.path_names, operation.path_args, strict=True)}
+        query = {name: schema for name, schema in query.items() if not tool.list or name in operation.filters}
+        fields = {name: for_requests(schema) for name, schema in query.items()} | properties_of(body)
+        required = [*own, *operation.required, *(p.name for p in endpoint.parameters if p.required and p.name in query)]
+        tool.description = endpoint.summary or f"{endpoint.method} {endpoint.path}"
+        tool.parameters = {
+            "properties": fields | {arg: for_requests(schema) for arg, schema in own.items()},
+            "required": list(dict.fromkeys(required)),
+        }
+        if not (tool.reads_only or tool.delete or tool.batch):
+            ruled = fields.keys() - (properties_of(body).keys() - body.get("properties", {}).keys()) - own.keys()
+            tool.rules = {name: schema for name, schema in fields.items() if name in ruled}
+        for header in endpoint.parameters:
+            keyed = _KEY_HEADER.fullmatch(header.name) or "idempoten" in header.description.lower()
+            if header.where == "header" and keyed and not tool.reads_only:
+                operation.key_header, tool.idempotency = header.name, Idempotency.model_construct()

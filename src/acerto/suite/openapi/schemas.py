@@ -1,0 +1,174 @@
+"""A description's schemas as plain JSON Schema, and example values for them.
+
+What can't be carried over is left out, so a rule may allow too much and never refuses a valid request.
+"""
+
+import re
+
+from pydantic import TypeAdapter, ValidationError
+
+from acerto.model.message import clip
+from acerto.model.values import Json, Record, is_number
+from acerto.suite.openapi.references import References, mapping, sequence
+from acerto.suite.spec import RegexText
+
+_REGEX: TypeAdapter[str] = TypeAdapter(RegexText)
+_TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
+_BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
+# In a large API everything refers to everything, so a schema that grows past this is read less deeply.
+_MOST_PARTS = 1500
+_DEPTHS = (24, 8, 4, 2)
+_EXAMPLES = {"date-time": "2026-01-01T00:00:00Z", "date": "2026-01-01", "email": "user@example.com"}
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class SchemaReader:
+    def __init__(self, references: References) -> None:
+        self._references = references
+        self._known: dict[str, Record] = {}
+        self._parts_left = 0
+
+    def read(self, schema: Json) -> Record:
+        key = repr(schema)
+        for depth in _DEPTHS:
+            if key in self._known:
+                break
+            self._parts_left = _MOST_PARTS
+            try:
+                self._known[key] = self._read(schema, (), depth)
+            except _TooLarge:
+                continue
+        return self._known.setdefault(key, {})
+
+    def _read(self, written: Json, trail: tuple[str, ...], depth: int) -> Record:
+        self._parts_left -= 1
+        if self._parts_left < 0:
+            raise _TooLarge
+        written = mapping(written)
+        if depth < 0:
+            return {}
+
+        def inner(part: Json) -> Record:
+            return self._read(part, trail, depth - 1)
+
+        schema = _own_keywords(written)
+        if properties := mapping(written.get("properties")):
+            schema["properties"] = {name: inner(part) for name, part in properties.items()}
+        if "items" in written:
+            schema["items"] = inner(written["items"])
+        if mapping(written.get("additionalProperties")) and "patternProperties" not in written:
+            schema["additionalProperties"] = inner(written["additionalProperties"])
+        # A part that was cut short matches anything, which `oneOf` would count against the value.
+        if choices := sequence(written.get("oneOf")) or sequence(written.get("anyOf")):
+            schema["anyOf"] = [inner(choice) for choice in choices]
+        parts = [inner(part) for part in sequence(written.get("allOf"))]
+        if isinstance(ref := written.get("$ref"), str) and ref not in trail and len(trail) < _DEPTHS[0]:
+            parts.append(self._read(self._references.target(ref), (*trail, ref), depth))
+        for part in parts:
+            schema = _merged(schema, part)
+        if written.get("nullable") is True or written.get("x-nullable") is True:
+            schema = _or_null(schema)
+        return schema
+
+
+def _own_keywords(written: Record) -> Record:
+    schema = {word: written[word] for word in ("const", "default", "example") if word in written}
+    schema |= {word: written[word] for word in _COUNTS if type(written.get(word)) is int and written[word] >= 0}
+    schema |= {word: True for word in ("readOnly", "uniqueItems") if written.get(word) is True}
+    types = written.get("type")
+    if types and all(name in _TYPES for name in (types if isinstance(types, list) else [types])):
+        schema["type"] = types
+    for bound, strict in _BOUNDS.items():
+        if is_number(written.get(bound)):
+            schema[strict if written.get(strict) is True else bound] = written[bound]
+        if is_number(written.get(strict)):
+            schema[strict] = written[strict]
+    if choices := sequence(written.get("enum")):
+        schema["enum"] = choices
+    if required := [name for name in sequence(written.get("required")) if isinstance(name, str)]:
+        schema["required"] = required
+    if isinstance(pattern := written.get("pattern"), str) and _is_usable(pattern):
+        schema["pattern"] = pattern
+    if isinstance(description := written.get("description"), str):
+        schema["description"] = clip(description, 160)
+    if examples := sequence(written.get("examples")):
+        schema.setdefault("example", examples[0])
+    if isinstance(form := written.get("format"), str) and form in _EXAMPLES:
+        schema.setdefault("example", _EXAMPLES[form])
+    return schema
+
+
+def _is_usable(pattern: str) -> bool:
+    try:
+        _REGEX.validate_python(pattern)
+    except ValidationError:
+        return False
+    # A pattern copied with its JavaScript slashes would match nothing.
+    return not re.fullmatch(r"/\^.*/[a-z]*", pattern)
+
+
+def _merged(schema: Record, part: Record) -> Record:
+    both = part | schema
+    if "properties" in part and "properties" in schema:
+        own = schema["properties"]
+        both["properties"] = own | {name: _merged(own.get(name, {}), s) for name, s in part["properties"].items()}
+    if "required" in part and "required" in schema:
+        both["required"] = list(dict.fromkeys(part["required"] + schema["required"]))
+    return both
+
+
+def _or_null(schema: Record) -> Record:
+    widened = {"type": "null", "enum": None, "anyOf": {"type": "null"}}
+    schema = {**schema, "type": [schema["type"]]} if isinstance(schema.get("type"), str) else schema
+    return schema | {
+        word: [*schema[word], null] for word, null in widened.items() if null not in schema.get(word, [null])
+    }
+
+
+def type_of(schema: Record) -> str | None:
+    written = schema.get("type")
+    name: str | None = next((n for n in written if n != "null"), None) if isinstance(written, list) else written
+    return name or ("object" if "properties" in schema else "array" if "items" in schema else None)
+
+
+def properties_of(schema: Record) -> dict[str, Record]:
+    """With those of each alternative, for finding out what a record may hold."""
+    choices = {name: part for choice in schema.get("anyOf", ()) for name, part in properties_of(choice).items()}
+    return choices | mapping(schema.get("properties"))
+
+
+def for_requests(schema: Record) -> Record:
+    """What a client must meet: it need not send what only the server sets."""
+    own = {word: value for word, value in schema.items() if word != "example"}
+    if "properties" in own:
+        writable = {name: part for name, part in own["properties"].items() if not part.get("readOnly")}
+        if "required" in own:
+            own["required"] = [name for name in own["required"] if name in writable or name not in own["properties"]]
+        own["properties"] = {name: for_requests(part) for name, part in writable.items()}
+    own |= {word: for_requests(own[word]) for word in ("items", "additionalProperties") if word in own}
+    return own | ({"anyOf": [for_requests(choice) for choice in own["anyOf"]]} if "anyOf" in own else {})
+
+
+def example_of(schema: Record, least: bool = False) -> Json:
+    """With `least`, the emptiest value that fits: only the required fields, and no items."""
+    for word in ("const", "default", "example") if least else ("const", "example", "default"):
+        if word in schema:
+            return schema[word]
+    if "enum" in schema:
+        return schema["enum"][0]
+    kind = type_of(schema)
+    if kind == "object":
+        parts = mapping(schema.get("properties")).items()
+        return {
+            name: example_of(part, least) for name, part in parts if not least or name in schema.get("required", ())
+        }
+    if kind == "array":
+        return [] if least or not schema.get("items") else [example_of(schema["items"])]
+    if kind is None and "anyOf" in schema:
+        return example_of(schema["anyOf"][0], least)
+    number = schema.get("minimum", 0)
+    return {"string": "" if least else "string", "integer": number, "number": number, "boolean": False}.get(kind or "")
