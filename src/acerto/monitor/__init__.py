@@ -1,0 +1,1 @@
+"""Watching production: traces become evidence, the same checks grade them, and a switch can stop the agent."""

@@ -1,0 +1,185 @@
+"""OTLP/HTTP on the wire: export requests as protobuf or JSON, and the replies to them."""
+
+import base64
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from acerto.model.ceilings import NESTING
+from acerto.model.errors import UsageError
+from acerto.model.message import clip, say
+from acerto.model.values import Json, NotJson, Record, parse_json
+
+PROTOBUF = "application/x-protobuf"
+_PARENT_IS_REMOTE = 0x200
+_ERROR_CODES = (2, "2", "STATUS_CODE_ERROR")
+_HEX = re.compile(r"[0-9a-fA-F]*")
+
+
+class WireSpan(NamedTuple):
+    resource: Record
+    trace: str
+    id: str
+    parent: str
+    # Its parent is in another process, which may report elsewhere.
+    remote_parent: bool
+    name: str
+    start: int
+    end: int
+    # The status message, where the status is an error.
+    error: str | None
+    attributes: Record
+    events: list[tuple[str, Record]]
+
+    @property
+    def service(self) -> str:
+        return str(self.resource.get("service.name", ""))
+
+
+def read_request(body: bytes, protobuf: bool) -> list[WireSpan]:
+    from google.protobuf.message import DecodeError
+
+    try:
+        spans = list(_from_protobuf(body) if protobuf else _from_json(parse_json(body)))
+    except (DecodeError, NotJson, ValueError, TypeError, AttributeError, KeyError, OverflowError) as error:
+        raise UsageError(
+            say(
+                "The body is not an OTLP trace export in {format}: {cause}",
+                format="protobuf" if protobuf else "JSON",
+                cause=clip(str(error)),
+            )
+        ) from None
+    return spans
+
+
+def export_reply(rejected: int, why: str, protobuf: bool) -> bytes:
+    if not protobuf:
+        partial = {"partialSuccess": {"rejectedSpans": str(rejected), "errorMessage": str(why)}}
+        return msgspec.json.encode(partial if rejected else {})
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+    reply = ExportTraceServiceResponse()
+    if rejected:
+        reply.partial_success.rejected_spans, reply.partial_success.error_message = rejected, str(why)
+    return bytes(reply.SerializeToString())
+
+
+def refusal_reply(why: str, protobuf: bool) -> bytes:
+    """A `google.rpc.Status` with its message."""
+    if not protobuf:
+        return msgspec.json.encode({"message": str(why)})
+    # Its class is in a package of its own. This message has the same field 2, and so the same bytes.
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTracePartialSuccess
+
+    return bytes(ExportTracePartialSuccess(error_message=str(why)).SerializeToString())
+
+
+def _from_protobuf(body: bytes) -> Iterator[WireSpan]:
+    from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+    for group in ExportTraceServiceRequest.FromString(body).resource_spans:
+        resource = _protobuf_pairs(group.resource.attributes)
+        for scope in group.scope_spans:
+            for span in scope.spans:
+                yield WireSpan(
+                    resource,
+                    _id(span.trace_id.hex(), 16),
+                    _id(span.span_id.hex(), 8),
+                    _id(span.parent_span_id.hex(), 8),
+                    bool(span.flags & _PARENT_IS_REMOTE),
+                    span.name,
+                    span.start_time_unix_nano,
+                    span.end_time_unix_nano,
+                    span.status.message if span.status.code in _ERROR_CODES else None,
+                    _protobuf_pairs(span.attributes),
+                    [(event.name, _protobuf_pairs(event.attributes)) for event in span.events],
+                )
+
+
+def _protobuf_pairs(pairs: Iterable[Any]) -> Record:
+    return {pair.key: _protobuf_value(pair.value) for pair in pairs}
+
+
+def _protobuf_value(value: Any) -> Json:
+    match kind := value.WhichOneof("value"):
+        case "string_value" | "int_value" | "bool_value":
+            return getattr(value, kind)
+        case "double_value":
+            return _finite(value.double_value)
+        case "array_value":
+            return [_protobuf_value(item) for item in value.array_value.values]
+        case "kvlist_value":
+            return _protobuf_pairs(value.kvlist_value.values)
+        case "bytes_value":
+            return value.bytes_value.decode(errors="replace")
+    return None
+
+
+def _from_json(request: Json) -> Iterator[WireSpan]:
+    if not isinstance(request, dict) or (request and _field(request, "resourceSpans", None) is None):
+        raise ValueError("it has no resourceSpans")
+    for group in _field(request, "resourceSpans", []):
+        resource = _json_pairs(_field(group, "resource", {}).get("attributes"))
+        for scope in _field(group, "scopeSpans", []):
+            for span in _field(scope, "spans", []):
+                status = _field(span, "status", {})
+                yield WireSpan(
+                    resource,
+                    _id(_field(span, "traceId", ""), 16),
+                    _id(_field(span, "spanId", ""), 8),
+                    _id(_field(span, "parentSpanId", ""), 8),
+                    bool(int(_field(span, "flags", 0)) & _PARENT_IS_REMOTE),
+                    str(_field(span, "name", "")),
+                    int(_field(span, "startTimeUnixNano", 0)) % 2**64,
+                    int(_field(span, "endTimeUnixNano", 0)) % 2**64,
+                    str(_field(status, "message", "")) if status.get("code") in _ERROR_CODES else None,
+                    _json_pairs(span.get("attributes")),
+                    [(str(e.get("name")), _json_pairs(e.get("attributes"))) for e in _field(span, "events", [])],
+                )
+
+
+def _field(message: Record, name: str, default: Json) -> Json:
+    """The specification wants lowerCamelCase. Protobuf's own printers may keep the names with underscores."""
+    if (value := message.get(name)) is None and not name.islower():
+        value = message.get(re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", name))
+    return default if value is None else value
+
+
+def _json_pairs(pairs: Json, depth: int = 0) -> Record:
+    return {str(pair["key"]): _json_value(pair.get("value") or {}, depth) for pair in pairs or ()}
+
+
+def _json_value(value: Record, depth: int) -> Json:
+    if depth > NESTING:
+        raise ValueError("an attribute is nested too deep")
+    for kind, held in value.items():
+        match kind:
+            case "stringValue" | "string_value" | "boolValue" | "bool_value":
+                return held
+            case "intValue" | "int_value":
+                return int(held)
+            case "doubleValue" | "double_value":
+                return _finite(float(held))
+            case "arrayValue" | "array_value":
+                return [_json_value(item, depth + 1) for item in held.get("values") or ()]
+            case "kvlistValue" | "kvlist_value":
+                return _json_pairs(held.get("values"), depth + 1)
+            case "bytesValue" | "bytes_value":
+                return base64.b64decode(held).decode(errors="replace")
+    return None
+
+
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
+
+
+def _id(text: str, size: int) -> str:
+    """Lower-case hex, or empty where it is absent or all zeros. Protobuf's own JSON printers write base64."""
+    if not _HEX.fullmatch(text):
+        text = base64.b64decode(text, validate=True).hex()
+    if text and len(text) != 2 * size:
+        raise ValueError(f"an id has {len(text)} hex digits, where {2 * size} are needed")
+    return text.lower() if text.strip("0") else ""
