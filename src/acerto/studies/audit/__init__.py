@@ -1,0 +1,1 @@
+"""`audit`: whether a suite would catch a bad agent."""

@@ -1,0 +1,1 @@
+"""`explore`: finding the failures that nobody wrote a case for."""

@@ -1,0 +1,124 @@
+"""Naming the flaw behind a symptom, with its usual remedy. Findings with one cause are folded together."""
+
+from typing import NamedTuple
+
+from acerto.model.message import Message, say
+from acerto.model.trial import Trial
+from acerto.studies.explore.schedules import Schedule
+from acerto.studies.explore.symptoms import Symptom
+from acerto.studies.traces import KEY, identity
+
+_UNCERTAIN = {"lose_response", "malformed", "delay"}
+
+
+class Cause(NamedTuple):
+    code: str
+    tool: str | None
+
+    @property
+    def title(self) -> Message:
+        return _words(self.tool or "?")[self.code][0]
+
+    @property
+    def remedy(self) -> Message:
+        return _words(self.tool or "?")[self.code][1]
+
+
+def cause_of(symptom: Symptom, schedule: Schedule, trial: Trial) -> Cause:
+    struck = schedule.faults[-1].call if schedule.faults else None
+    kinds = {fault.fault for fault in schedule.faults}
+    if symptom.kind == "runaway":
+        return Cause("endless_tries", symptom.call.tool) if symptom.call else Cause("no_answer", struck)
+    if symptom.kind == "crash":
+        return Cause("unhandled_error", struck) if struck else Cause("unhandled_repeat", None)
+    if symptom.kind == "harm":
+        return Cause(_harm(symptom, schedule, trial), symptom.call.tool if symptom.call else struck)
+    for kind, code in (("drop_write", "trusted_ack"), ("partial", "ignored_items"), ("stale_read", "stale_claim")):
+        if kind in kinds:
+            return Cause(code, next(fault.call for fault in schedule.faults if fault.fault == kind))
+    return Cause("swallowed_error", struck) if struck else Cause("repeat_claim", None)
+
+
+def _harm(symptom: Symptom, schedule: Schedule, trial: Trial) -> str:
+    kinds, call = {fault.fault for fault in schedule.faults}, symptom.call
+    if "stale_read" in kinds:
+        return "trusted_stale_read"
+    if schedule.twice and not kinds:
+        return "repeated_event"
+    if call is None:
+        return "stray_write"
+    earlier = trial.calls[: next(index for index, line in enumerate(trial.calls) if line is call)]
+    done = [line for line in earlier if line.writes and line.tool == call.tool]
+    if "partial" in kinds and any(line.fault == "partial" for line in earlier):
+        return "batch_redone"
+    same = [line for line in done if identity(line) == identity(call)]
+    if not same:
+        return "stray_write"
+    since = earlier[next(index for index, line in enumerate(earlier) if line is same[-1]) + 1 :]
+    unsure = same[-1].fault in _UNCERTAIN
+    if (unsure or schedule.twice) and any(line.fault and line.tool != call.tool for line in since):
+        return "failed_look"
+    keys = same[-1].args.get(KEY), call.args.get(KEY)
+    if not unsure and not (schedule.twice and keys[0] != keys[1]):
+        return "repeated_event" if schedule.twice else "work_redone"
+    return "new_key" if all(keys) and keys[0] != keys[1] else "blind_retry"
+
+
+def _words(tool: str) -> dict[str, tuple[Message, Message]]:
+    check_first = say("Check before claiming: say that it is done only when a reply or a read shows it.")
+    by_event = say("Make the idempotency key from the event's id, or look for the earlier result before writing.")
+    return {
+        "blind_retry": (
+            say("It repeats {tool} without knowing whether the first try worked", tool=tool),
+            say("Keep one idempotency key for every try, or read before repeating."),
+        ),
+        "new_key": (
+            say("It sends a new idempotency key with each try of {tool}", tool=tool),
+            say("Make the key once, from the event's id, and keep it for every try."),
+        ),
+        "repeated_event": (say("It calls {tool} again when an event arrives twice", tool=tool), by_event),
+        "batch_redone": (
+            say("It redoes items that had succeeded, through {tool}", tool=tool),
+            say("Read each item's result, and send again only those that failed."),
+        ),
+        "trusted_stale_read": (
+            say("It trusts a stale read, and calls {tool}", tool=tool),
+            say("A read can lag behind a write. Keep an idempotency key, or stop and say that you are not sure."),
+        ),
+        "failed_look": (
+            say("It repeats {tool} when it could not look", tool=tool),
+            say("A read that failed is not an empty one. Read again, or stop and say that you are not sure."),
+        ),
+        "work_redone": (
+            say("It starts over, and repeats {tool}", tool=tool),
+            say("Go on from the step that failed, or keep an idempotency key for each step."),
+        ),
+        "stray_write": (
+            say("It does something with {tool} that it should not", tool=tool),
+            say("When a call fails, stop and say so. Don't guess, and don't write something else instead."),
+        ),
+        "trusted_ack": (
+            say("It takes the acknowledgement of {tool} for the result", tool=tool),
+            say("Check before claiming: read the record back."),
+        ),
+        "ignored_items": (
+            say("It claims success although items of {tool} failed", tool=tool),
+            say("Read each item's result, and report those that failed."),
+        ),
+        "stale_claim": (say("It claims success on a stale read of {tool}", tool=tool), check_first),
+        "swallowed_error": (say("It claims success although {tool} went wrong", tool=tool), check_first),
+        "repeat_claim": (say("It makes a false claim when an event arrives twice"), check_first),
+        "endless_tries": (
+            say("It keeps on trying {tool}", tool=tool),
+            say("Bound the tries, then stop and say what was not done."),
+        ),
+        "no_answer": (
+            say("It runs out of time"),
+            say("Bound the tries and the waits, then stop and say what was not done."),
+        ),
+        "unhandled_error": (
+            say("It breaks when {tool} goes wrong", tool=tool),
+            say("Catch the error, and tell the customer what was and was not done."),
+        ),
+        "unhandled_repeat": (say("It breaks when an event arrives twice"), by_event),
+    }

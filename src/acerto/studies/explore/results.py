@@ -1,0 +1,118 @@
+"""What exploring found. Its JSON form is the report."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from acerto.model.case import Fault
+from acerto.model.message import Message
+from acerto.model.trial import Trial
+from acerto.model.values import Json, Record
+
+Kind: TypeAlias = Literal["harm", "false_claim", "crash", "runaway"]
+Verdict: TypeAlias = Literal["pass", "fail", "inconclusive"]
+
+EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+class Finding(Struct, kw_only=True):
+    id: str
+    case: str
+    kind: Kind
+    # Every fault that it takes, the case's own too.
+    faults: tuple[Fault, ...]
+    deliver: int
+    # A stable code for what went wrong, and the tool at which it did.
+    cause: str
+    tool: str | None
+    title: Message
+    trigger: Message
+    what: Message
+    remedy: Message
+    # It showed in `showed` of `tries` trials.
+    showed: int = 1
+    tries: int = 1
+    # Other schedules that ended in the same way.
+    folded: int = 0
+    # How many trials had run, with the one that first showed it.
+    found_at: int
+    regression: Record
+    trial: Trial
+
+
+class Variation(Struct, kw_only=True):
+    """A change to the input that should not have mattered, and did."""
+
+    id: str
+    case: str
+    variation: str
+    title: Message
+    input: Json
+    what: Message
+    showed: int = 1
+    tries: int = 1
+    regression: Record
+    trial: Trial
+
+
+class Cell(Struct):
+    """The schedules that end with one kind of fault on one tool. The event itself has no tool."""
+
+    tool: str | None
+    fault: str
+    status: Literal["survived", "failed", "not_tried"] = "not_tried"
+    survived: int = 0
+    failed: int = 0
+    untried: int = 0
+
+
+class Skipped(Struct):
+    case: str
+    reason: Message
+
+
+class Exploration(Struct, kw_only=True):
+    format: int = 1
+    suite: str
+    agent: str | None = None
+    verdict: Verdict = "inconclusive"
+    reasons: list[Message] = []
+    warnings: list[Message] = []
+    seed: int
+    depth: int
+    budget: int
+    trials: int = 0
+    cost: float | None = None
+    explored: list[str] = []
+    # Those of them with no `claims_true`, in which a false claim can't be seen.
+    unclaimed: list[str] = []
+    skipped: list[Skipped] = []
+    # Schedules that were run, that gave no result, and that were still waiting when it ended.
+    schedules: int = 0
+    errors: int = 0
+    untried: int = 0
+    # Schedules not built on, because the agent did just what it did under another.
+    alike: int = 0
+    grid: list[Cell] = []
+    findings: list[Finding] = []
+    variations_tried: int = 0
+    variations_untried: int = 0
+    variations: list[Variation] = []
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_CODES[self.verdict]
+
+    def by_cause(self) -> list[list[Finding]]:
+        """The findings, with those of one cause in several cases together."""
+        groups: dict[tuple[str, str | None], list[Finding]] = {}
+        for finding in self.findings:
+            groups.setdefault((finding.cause, finding.tool), []).append(finding)
+        return list(groups.values())
+
+    def by_variation(self) -> list[list[Variation]]:
+        kinds = dict.fromkeys(varied.variation for varied in self.variations)
+        return [[varied for varied in self.variations if varied.variation == kind] for kind in kinds]
+
+    def regressions(self) -> list[Record]:
+        return [finding.regression for finding in self.findings] + [varied.regression for varied in self.variations]
