@@ -9,6 +9,7 @@ from yarl import URL
 
 from acerto.agents.agent import Conversation
 from acerto.agents.http import Endpoint
+from acerto.agents.n8n import refusal_cause
 from acerto.agents.reply import json_or_text, too_large
 from acerto.model.ceilings import REPLY_BYTES
 from acerto.model.errors import AgentError, UsageError, describe
@@ -109,7 +110,8 @@ class HttpAgent:
             raise AgentError(say("HTTP {status}, a redirect to {to}. Give the final URL.", status=status, to=to))
         if not 200 <= status < 300:
             text = clip(" ".join(data[:4000].decode(errors="replace").split()), 300)
-            raise AgentError(say("HTTP {status}: {text}", status=status, text=text or response.reason or ""))
+            cause = refusal_cause(self._endpoint.url, status, text)
+            raise AgentError(cause or say("HTTP {status}: {text}", status=status, text=text or response.reason or ""))
         reply = json_or_text(data, None if data.isascii() else response.charset)
         if isinstance(reply, str) and _WEB_PAGE.match(reply) and response.content_type == "text/html":
             raise AgentError(say("the reply is a web page, perhaps one to sign in. Check the URL and headers."))

@@ -13,6 +13,7 @@ from acerto.run.planning import Plan, plan_run
 from acerto.run.reporting import conclude
 from acerto.run.resume import spent_on
 from acerto.run.schedule import run_pool
+from acerto.run.shards import add_hidden_marks, mark_as_shard
 from acerto.run.stage import resources_for as resources_for
 from acerto.store.store import Store
 from acerto.store.writer import TrialWriter
@@ -29,6 +30,8 @@ async def run_suite(
 ) -> Report:
     """The report reads its trials from `store`, so use it, or detach it, before that closes."""
     plan, brake = plan_run(suite, store, options), brake or Brake()
+    if "shard" in plan.run.filters:
+        mark_as_shard(plan, store)
     async with open_executor(suite, plan.agent, store, options, plan.cases, guest_loop) as executor:
         plan.record(store)
         if listener:
@@ -41,7 +44,10 @@ async def run_suite(
     plan.run.stopped = suite.secrets.mask(brake.reason) if sitting.ended < plan.to_run else None
     if options.max_cost is not None and sitting.unpriced:
         plan.run.warnings.append(say("Some trials have no known cost, so --max-cost could not count them."))
-    return conclude(store, plan.run, plan.stored_cases(), plan.baseline)
+    report = conclude(store, plan.run, plan.stored_cases(), plan.baseline)
+    if report.shard:
+        add_hidden_marks(report, store)
+    return report
 
 
 class _Sitting:

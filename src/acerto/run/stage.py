@@ -9,6 +9,7 @@ from acerto.checks.kinds import CHECKS, build_check
 from acerto.model.case import Case
 from acerto.model.errors import AgentError, HarnessError, SuiteError
 from acerto.model.trial import Trial
+from acerto.run.customer import customer_for
 from acerto.run.judging import judge_trial
 from acerto.run.options import Options
 from acerto.run.performance import Performance
@@ -39,6 +40,7 @@ class Stage:
 
     async def trial(self, case: Case, id: str) -> Trial:
         """Run a case once in a fresh world, and grade it. The result holds no secret."""
+        self.resources.stop_if_halted()
         trial = Trial(id, "error", answered=False)
         try:
             visit = await self.worlds.open(case) if self.worlds else None
@@ -86,6 +88,7 @@ def prepare_checks(suite: Suite, cases: Iterable[Case], resources: Resources) ->
     for case in cases:
         if case.user:
             suite.require("judge")
+            customer_for(case, resources)
         for data in case.all_checks() if case.messages or case.steps else case.expect:
             if CHECKS[next(iter(data))].needs_preparing():
                 check = build_check(data)

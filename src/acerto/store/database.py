@@ -28,6 +28,9 @@ class Database(Session, Protocol):
 
     def has_table(self, name: str) -> bool: ...
 
+    def compact(self) -> None:
+        """Make the room of deleted rows free again."""
+
     def close(self) -> None: ...
 
 

@@ -111,6 +111,10 @@ class Postgres:
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?"
         return bool(self.execute(sql, [name]))
 
+    def compact(self) -> None:
+        # Not FULL, which would lock out the runs under way.
+        self.execute("VACUUM trials, outcomes, plans, runs")
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()

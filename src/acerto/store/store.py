@@ -53,6 +53,14 @@ def open_store(folder: Path, address: str | os.PathLike[str] | None = None) -> S
     return Store(Postgres(place))
 
 
+def open_existing(address: str) -> Store:
+    """For a store that is only to be read, where a mistyped name must not pass for an empty one."""
+    place = locate(address)
+    if isinstance(place, Path) and not place.is_file():
+        raise UsageError(say("There is no store at {path}. A suite's own is .acerto/ beside it.", path=str(place)))
+    return open_store(Path(), address)
+
+
 def locate(address: str) -> Path | str:
     """A SQLite file, or a PostgreSQL URL."""
     if address.startswith("sqlite:///"):

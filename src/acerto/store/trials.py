@@ -35,14 +35,15 @@ class Trials:
             after = list(rows[-1][:3])
 
     def of_case(self, run: str, position: int) -> Iterator[Trial]:
-        """The last attempt of each repeat, with the earlier ones inside it."""
+        """The attempt that stands for each repeat, with the others inside it: the first graded, or else the last."""
         rows = self._database.execute(
             "SELECT repeat, body FROM trials WHERE run = ? AND position = ? ORDER BY repeat, attempt", [run, position]
         )
         for _, attempts in groupby(rows, key=lambda row: row[0]):
-            *earlier, last = (decode(body, Trial) for _, body in attempts)
-            last.earlier_attempts = tuple(earlier)
-            yield last
+            trials = [decode(body, Trial) for _, body in attempts]
+            standing = next((trial for trial in trials if trial.status != "error"), trials[-1])
+            standing.earlier_attempts = tuple(trial for trial in trials if trial is not standing)
+            yield standing
 
     def get(self, key: TrialKey) -> Trial | None:
         rows = self._database.execute(
