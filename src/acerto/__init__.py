@@ -11,6 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from acerto.agents.context import Context as Context
+    from acerto.api import Report as Report
+    from acerto.api import arun as arun
+    from acerto.api import run as run
     from acerto.model.errors import AcertoError as AcertoError
     from acerto.model.errors import StoreError as StoreError
     from acerto.model.errors import SuiteError as SuiteError
@@ -20,14 +23,11 @@ if TYPE_CHECKING:
     from acerto.model.evidence import Evidence as Evidence
     from acerto.model.ledger import Call as Call
     from acerto.model.report import CaseReport as CaseReport
-    from acerto.model.report import Report as Report
     from acerto.model.report import Summary as Summary
     from acerto.model.result import Result as Result
     from acerto.model.trial import Trial as Trial
     from acerto.monitor.client import Monitor as Monitor
     from acerto.monitor.client import Permission as Permission
-    from acerto.run.api import arun as arun
-    from acerto.run.api import run as run
     from acerto.runtime.evaluating import evaluating as evaluating
 
 __version__ = "0.1.0"
@@ -40,7 +40,7 @@ _HOMES = {
     "Evidence": "model.evidence",
     "Monitor": "monitor.client",
     "Permission": "monitor.client",
-    "Report": "model.report",
+    "Report": "api",
     "Result": "model.result",
     "StoreError": "model.errors",
     "SuiteError": "model.errors",
@@ -49,9 +49,9 @@ _HOMES = {
     "ToolTimeout": "model.errors",
     "Trial": "model.trial",
     "UsageError": "model.errors",
-    "arun": "run.api",
+    "arun": "api",
     "evaluating": "runtime.evaluating",
-    "run": "run.api",
+    "run": "api",
 }
 __all__ = list(_HOMES)
 

@@ -40,7 +40,7 @@ def serving(handler):
 
     loop = asyncio.new_event_loop()
     app = web.Application(client_max_size=2**26)
-    app.router.add_route("*", "/{path:.*}", handle)
+    app.router.add_route("*", "/{path:(?s:.*)}", handle)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     loop.run_until_complete(runner.setup())

@@ -1,5 +1,7 @@
 """Checks that a trial stayed within its budget."""
 
+from pydantic import Field
+
 from acerto.checks.calls import require_calls
 from acerto.checks.check import Check
 from acerto.model.errors import CheckError
@@ -23,7 +25,7 @@ class MaxSeconds(Budget):
     """The agent answered within this many seconds."""
 
     key = "max_seconds"
-    max_seconds: Seconds
+    max_seconds: Seconds = Field(description="The agent's own time, over all turns.")
 
     def grade(self, evidence: Evidence) -> Result:
         used = evidence.seconds
@@ -36,7 +38,7 @@ class MaxCost(Budget):
     """The agent cost no more than this."""
 
     key = "max_cost"
-    max_cost: Amount
+    max_cost: Amount = Field(description="In the unit that the agent reports.")
 
     def grade(self, evidence: Evidence) -> Result:
         if (used := evidence.cost) is None:
@@ -48,7 +50,7 @@ class MaxCalls(Budget):
     """The agent tried no more than this many tool calls."""
 
     key = "max_calls"
-    max_calls: Count
+    max_calls: Count = Field(description="Failed calls count too.")
 
     def grade(self, evidence: Evidence) -> Result:
         if (used := len(evidence.calls)) <= self.max_calls:

@@ -10,7 +10,7 @@ from acerto.checks.kinds import build_check
 from acerto.model.case import Case, CheckData, Say
 from acerto.model.errors import CheckError
 from acerto.model.evidence import Evidence
-from acerto.model.message import say
+from acerto.model.message import joined, say
 from acerto.model.result import Result
 from acerto.runtime.resources import Resources
 
@@ -33,11 +33,17 @@ async def apply_check(check: Check, evidence: Evidence, resources: Resources) ->
         result = Result.errored(error.message)
     else:
         if check.negate and result.status != "error":
-            cost, detail = result.cost, result.detail
-            result = Result.failed(check.when_negated(evidence)) if result.status == "pass" else Result.passed()
-            result.cost, result.detail = cost, detail
+            result = _negated(result, check, evidence)
     result.name = check.name or check.key
     result.severity = check.severity or ("critical" if result.harm else "normal")
+    return result
+
+
+def _negated(found: Result, check: Check, evidence: Evidence) -> Result:
+    result = Result.failed(check.when_negated(evidence)) if found.status == "pass" else Result.passed()
+    result.cost, result.detail = found.cost, found.detail
+    if check.asks_judge:
+        result.reason = joined(filter(None, [result.reason, found.reason]))
     return result
 
 
@@ -65,6 +71,12 @@ async def grade_case(case: Case, evidence: Evidence, resources: Resources, answe
             results.append(result)
     evidence.expect = case.expect
     return results + await _apply_all(case.expect, evidence, resources, answered)
+
+
+def part_for(result: Result, case: Case, evidence: Evidence) -> Evidence:
+    """The evidence that this result was graded on."""
+    parts = (p for p in _parts(case, evidence) if p.turns and (p.step, p.turn) == (result.step, result.turn))
+    return next((_slice(evidence, part)[0] for part in parts), evidence)
 
 
 def _parts(case: Case, evidence: Evidence) -> Iterator[_Part]:

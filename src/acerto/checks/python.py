@@ -35,7 +35,7 @@ class Python(OutputCheck):
 
     key = "python"
     python: Reference = Field(description="`file.py:function`.")
-    min: float = 1.0
+    min: float = Field(1.0, description="The least number that passes.")
 
     def problems(self, around: Surroundings) -> list[Message]:
         return list(filter(None, [reference_problem(self.python, around.folder)]))

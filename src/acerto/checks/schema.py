@@ -26,7 +26,7 @@ class Schema(OutputCheck):
 
     key = "schema"
     # BaseModel has a method of that name.
-    json_schema: Any = Field(alias="schema")
+    json_schema: Any = Field(alias="schema", description="A JSON Schema. A `$ref` may point only inside it.")
 
     @field_validator("json_schema")
     @classmethod

@@ -39,14 +39,14 @@ def search(pattern: str, text: str, ignore_case: bool = False) -> bool:
 
 
 class TextCheck(OutputCheck):
-    ignore_case: StrictBool = False
+    ignore_case: StrictBool = Field(False, description="Take capital and small letters as the same.")
 
 
 class Equals(TextCheck):
     """The output equals the value. Text is compared after trimming and Unicode normalisation."""
 
     key = "equals"
-    equals: Any
+    equals: Any = Field(description="Any JSON value.")
 
     def grade(self, evidence: Evidence) -> Result:
         wanted, got = self.equals, self.output(evidence)
@@ -77,7 +77,7 @@ class Contains(TextCheck):
     """The output holds the text, or all of a list of texts. With `not`, it holds none of them."""
 
     key = "contains"
-    contains: Annotated[Texts, Field(min_length=1)]
+    contains: Annotated[Texts, Field(min_length=1)] = Field(description="A text, or a list of texts.")
 
     def grade(self, evidence: Evidence) -> Result:
         got = self.output_text(evidence)
@@ -107,7 +107,7 @@ class Matches(TextCheck):
     """The regular expression is found somewhere in the output."""
 
     key = "matches"
-    matches: RegexText
+    matches: RegexText = Field(description="A regular expression, in Python's syntax.")
 
     def grade(self, evidence: Evidence) -> Result:
         got = self.output_text(evidence)
@@ -127,8 +127,8 @@ class Similar(TextCheck):
     """1 − edit distance ÷ the longer length is at least `min`."""
 
     key = "similar"
-    similar: Text
-    min: Rate = 0.8
+    similar: Text = Field(description="The text to be near.")
+    min: Rate = Field(0.8, description="The least likeness.")
 
     def grade(self, evidence: Evidence) -> Result:
         from rapidfuzz.distance import Levenshtein

@@ -61,12 +61,9 @@ class Outputs:
         self.screen: Screen = Screen(sys.stderr if "-" in targets else self._stdout)
 
     def protect(self, inputs: Iterable[Path | None]) -> None:
-        existing = [Path(path) for path in self.paths.values() if path != "-" and Path(path).exists()]
-        for file in inputs:
-            if file and file.exists() and any(file.samefile(path) for path in existing):
-                raise UsageError(
-                    say("{path} is an input, and is never overwritten. Name another file.", path=file.name)
-                )
+        from acerto.report.formats import refuse_inputs
+
+        refuse_inputs((Path(path) for path in self.paths.values() if path != "-"), inputs)
 
     def write(self, name: str, write: Callable[[IO[bytes]], object]) -> None:
         """Write one format, if it was asked for."""

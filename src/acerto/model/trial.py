@@ -49,6 +49,8 @@ class Tokens(Struct, gc=False):
 
 
 class Trial(Struct, gc=False):
+    """One case run once: its status, its evidence and what each check found."""
+
     id: str
     status: Status
     error: Message | None = None

@@ -1,7 +1,7 @@
 """The table of report formats, and writing one to a file."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -23,6 +23,13 @@ FORMATS: LazyTable[Writer] = LazyTable(
         "xlsx": "sheets:write_xlsx",
     },
 )
+
+
+def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path | None]) -> None:
+    existing = [target for target in targets if target.exists()]
+    for file in inputs if existing else ():
+        if file and file.exists() and any(map(file.samefile, existing)):
+            raise UsageError(say("{path} is an input, and is never overwritten. Name another file.", path=file.name))
 
 
 def write_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:

@@ -4,8 +4,7 @@ from acerto.model.message import clip, listed
 from acerto.model.trial import Trial
 from acerto.report import study_words as words
 from acerto.report.screen import Screen, Span
-from acerto.report.terminal import STYLES
-from acerto.report.terminal import _print_exchange as print_exchange
+from acerto.report.terminal import STYLES, print_exchange
 from acerto.report.wording import money
 from acerto.studies.audit.results import Audit
 from acerto.studies.explore.results import Cell, Exploration, Finding

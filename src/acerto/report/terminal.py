@@ -66,7 +66,7 @@ def print_case(screen: Screen, report: Report, case: CaseReport, trial: Trial, i
         return
     if case.why:
         row("why", case.why)
-    _print_exchange(screen, trial, in_full)
+    print_exchange(screen, trial, in_full)
     for change in story.state_lines(trial)[: None if in_full else _CALLS_TOLD]:
         row(
             "state",
@@ -86,7 +86,7 @@ def print_case(screen: Screen, report: Report, case: CaseReport, trial: Trial, i
         screen.line(("    again  ", "dim"), (command, "dim"))
 
 
-def _print_exchange(screen: Screen, trial: Trial, in_full: bool) -> None:
+def print_exchange(screen: Screen, trial: Trial, in_full: bool) -> None:
     """Each message, the calls that it led to, and the reply."""
     calls, start = story.call_lines(trial), 0
     width = 2000 if in_full else 240

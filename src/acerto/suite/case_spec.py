@@ -18,10 +18,12 @@ def _check_times(value: Any) -> Any:
 
 class FaultSpec(Spec):
     call: str = Field(description="The tool that it strikes.")
-    fault: FaultKind
+    fault: FaultKind = Field(description="What goes wrong.")
     nth: PositiveCount = Field(1, description="The first of that tool's calls that it strikes.")
-    times: Annotated[int | Literal["always"], BeforeValidator(_check_times)] = 1
-    status: Annotated[int, Field(ge=400, le=599)] | None = None
+    times: Annotated[int | Literal["always"], BeforeValidator(_check_times)] = Field(
+        1, description="How many calls in a row it strikes, or `always`."
+    )
+    status: Annotated[int, Field(ge=400, le=599)] | None = Field(None, description="The HTTP status to answer with.")
     seconds: Amount | None = Field(None, description="The delay, or a rate limit's Retry-After; 1.")
     items: tuple[Count, ...] | None = Field(None, description="For `partial`: the items that fail, from 0.")
 
@@ -30,7 +32,7 @@ class FaultSpec(Spec):
 
 
 class SaySpec(Spec):
-    say: Text
+    say: Text = Field(description="The message.")
     expect: Any = Field(None, description="Checks on this turn.")
 
     @model_validator(mode="before")
@@ -43,9 +45,9 @@ Messages = Annotated[list[SaySpec], Field(min_length=1), BeforeValidator(as_list
 
 
 class UserSpec(Spec):
-    goal: Annotated[str, Field(min_length=1)]
+    goal: Annotated[str, Field(min_length=1)] = Field(description="What the customer wants.")
     facts: Any = Field(None, description="What the customer knows, and tells only when asked.")
-    max_turns: PositiveCount = 8
+    max_turns: PositiveCount = Field(8, description="The most messages that the customer sends.")
     model: ModelName | None = Field(None, description="Its model; by default the suite's judge.")
 
     @model_validator(mode="before")
@@ -55,10 +57,10 @@ class UserSpec(Spec):
 
 
 class StepSpec(Spec):
-    input: Any = None
-    messages: Messages | None = None
-    faults: list[FaultSpec] = []
-    expect: Any = None
+    input: Any = Field(None, description="Text or an object.")
+    messages: Messages | None = Field(None, description="What the customer writes, one turn each.")
+    faults: list[FaultSpec] = Field([], description="Faults, counted over this step's calls.")
+    expect: Any = Field(None, description="Checks on this step.")
 
     @model_validator(mode="after")
     def _one_opening(self) -> Self:
@@ -68,10 +70,10 @@ class StepSpec(Spec):
 
 
 class CaseSpec(Spec):
-    id: Text | None = None
-    name: Text | None = None
+    id: Text | None = Field(None, description="Unique in the suite; by default its name, or `case-N`.")
+    name: Text | None = Field(None, description="A title for people.")
     why: Text | None = Field(None, description="The reason the case exists, shown when it fails.")
-    tags: Texts = []
+    tags: Texts = Field([], description="For `--tag`, `gate.tags` and the report.")
     input: Any = Field(None, description="Text or an object.")
     messages: Messages | None = Field(None, description="What the customer writes, one turn each.")
     user: UserSpec | None = Field(None, description="A goal for a simulated customer.")
@@ -82,12 +84,12 @@ class CaseSpec(Spec):
     critical: StrictBool = Field(False, description="Every trial must pass.")
     regression: StrictBool = Field(False, description="It failed once; every trial must pass.")
     pass_rate: Rate | None = Field(None, description="A bar for this case's own trials.")
-    split: Literal["dev", "holdout"] = "dev"
-    active: StrictBool = True
+    split: Literal["dev", "holdout"] = Field("dev", description="A `holdout` case runs only when asked for.")
+    active: StrictBool = Field(True, description="`false` leaves it out.")
     generated: StrictBool = Field(False, description="A model drafted it, and no person has reviewed it.")
     state: dict[str, Any] | None = Field(None, description="Collections that replace the world's.")
     samples: dict[str, Any] | None = Field(None, description="Fixed replies, by tool.")
-    faults: list[FaultSpec] = []
+    faults: list[FaultSpec] = Field([], description="What goes wrong in its world.")
     deliver: Annotated[PositiveCount, Field(le=100)] = Field(1, description="How often the event arrives.")
     steps: Annotated[list[StepSpec], Field(min_length=1)] | None = Field(
         None, description="Separate conversations in one world."

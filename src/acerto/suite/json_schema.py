@@ -46,7 +46,13 @@ def _one_or_many(schema: Record) -> Record:
 
 
 def suite_schema(vocabulary: Vocabulary) -> Record:
-    specs = [Settings, CaseSpec, *SECTIONS.values(), *vocabulary.agents.values(), *vocabulary.checks.values()]
+    specs: list[type[BaseModel]] = [
+        Settings,
+        CaseSpec,
+        *SECTIONS.values(),
+        *vocabulary.agents.values(),
+        *vocabulary.checks.values(),
+    ]
     refs, whole = models_json_schema([(spec, "validation") for spec in specs], schema_generator=_WithShortForms)
     names = {spec: ref["$ref"].rpartition("/")[2] for (spec, _), ref in refs.items()}
     defs = whole["$defs"]
