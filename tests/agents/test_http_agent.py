@@ -159,3 +159,15 @@ def test_no_secret_reaches_the_terminal_a_report_or_the_store(project, serve):
     # Checks still see the real reply, or a test for leaks could never fail.
     http["headers"] = {"Authorization": headers["Authorization"]}
     assert first_trial(project, http, {"input": inputs[0], "expect": leak_check}).status == "fail"
+
+
+def test_a_token_is_masked_under_any_header_and_a_short_key_spares_ordinary_words(project, serve):
+    headers = {"X-Shop": "sk-live-0123456789abcdef", "X-Key": "cafe", "X-Token": "test"}
+    seen = first_trial(
+        project, {"url": serve(mirror), "headers": headers}, {"input": "cafeteria test", "expected": "x"}
+    ).output
+    assert (seen["headers"]["X-Shop"], seen["headers"]["X-Key"], seen["body"]["input"]) == (
+        "***",
+        "***",
+        "cafeteria test",
+    )

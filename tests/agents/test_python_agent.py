@@ -213,3 +213,8 @@ def test_a_recorded_answer_is_graded_with_no_call(project):
     assert [case.status for case in report.cases] == ["pass", "fail"]
     with pytest.raises(acerto.SuiteError, match="Did you mean `answer`"):
         project.run({"agent": {"recorded": "anwser"}, "cases": "log.csv"})
+
+
+def test_a_recorded_answer_may_stand_beside_the_input_in_a_log(project):
+    project.write("log.jsonl", '{"input": "q", "answer": "a", "expected": "a"}')
+    assert project.run({"agent": {"recorded": "answer"}, "cases": "log.jsonl"}).verdict == "pass"

@@ -152,7 +152,8 @@ def test_an_input_column_makes_the_others_vars(project):
 
 
 def test_columns_give_types_and_roles(project):
-    content = "n;d;b;j;name;note;answer;expected\n3.500;05/01/2026;sí;[1];Ana;-;approved;leak\n1,5;25/01/2026;;;Luz;-;no;leak\n"
+    content = "n;d;b;j;name;note;answer;expected\n"
+    content += "3.500;05/01/2026;sí;[1];Ana;-;approved;leak\n1,5;25/01/2026;;;Luz;-;no;leak\n"
     columns = {"n": "number", "d": "date", "b": "boolean", "j": "json", "name": "text", "note": "ignore"}
     report, inputs = read(project, "t.csv", content, columns={**columns, "answer": "expected"})
     assert inputs == [
@@ -245,3 +246,18 @@ def test_a_damaged_table_is_read_or_refused_and_never_crashes(sample):
         except acerto.SuiteError:
             refused += 1
     assert refused > 20
+
+
+@pytest.mark.parametrize(
+    ("marks", "ran"), [(["", "no", "sí"], [0, 2]), (["", "", ""], [0, 1, 2]), (["x", "", "x"], [0, 2])]
+)
+def test_an_empty_active_cell_never_drops_a_case_in_silence(project, marks, ran):
+    report, inputs = read(
+        project, "t.csv", delimited([["n", "expected", "active"], *([n, "x", m] for n, m in enumerate(marks))])
+    )
+    assert [int(order["n"]) for order in inputs] == ran
+    assert any("left out" in warning for warning in report.warnings) == ("x" in marks)
+
+
+def test_too_many_rows_are_refused(project):
+    assert "more than 1,048,576 lines" in mistake(project, "t.csv", "input\n" + "a\n" * 1_100_000)

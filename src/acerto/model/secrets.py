@@ -18,6 +18,12 @@ T = TypeVar("T")
 MASK = "***"
 # Masking anything shorter would eat ordinary words.
 SHORTEST = 4
+# A shorter secret is masked only as a whole word.
+_SHORTEST_ANYWHERE = 8
+# What people type where a local server wants a key and ignores it.
+_PLACEHOLDERS = frozenset(
+    {"test", "none", "null", "true", "false", "empty", "dummy", "fake", "local", "ollama", "unused"}
+)
 
 SECRET_NAME = re.compile(
     r"(?i)auth(?!or$)|token(?!s$)|secret|passw|pwd|credential|cookie|signature|clave|contrase"
@@ -26,6 +32,10 @@ SECRET_NAME = re.compile(
 _URL = re.compile(r"[a-z][a-z0-9+]*://(?:([^/@:\s]*)(?::([^/@\s]*))?@)?[^/?#\s]*([^?#\s]*)(?:\?([^#\s]*))?")
 _TOKEN_LIKE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.~-]{16,}", re.ASCII)
 _SCHEME = re.compile(r"(?i)^(bearer|basic|token|bot) +")
+
+
+def _as_pattern(secret: str) -> str:
+    return re.escape(secret) if len(secret) >= _SHORTEST_ANYWHERE else rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])"
 
 
 class Secrets:
@@ -40,7 +50,7 @@ class Secrets:
         return bool(self._masks)
 
     def add(self, value: str, mask: str = MASK) -> None:
-        if len(value) < SHORTEST or "${" in value or "{{" in value or value == MASK:
+        if len(value) < SHORTEST or "${" in value or "{{" in value or value.lower() in _PLACEHOLDERS:
             return
         # Servers echo a secret back in whichever form it reached them.
         for form in (value, quote(value, safe=""), quote_plus(value), unquote(value), json.dumps(value)[1:-1]):
@@ -59,6 +69,13 @@ class Secrets:
         if isinstance(settings, dict):
             for name, value in settings.items():
                 self.find_in(value, name)
+                if (
+                    key == "headers"
+                    and isinstance(value, str)
+                    and _TOKEN_LIKE.fullmatch(value)
+                    and "/" not in value[:12]
+                ):
+                    self.add(value)
         elif isinstance(settings, list):
             for before, value in zip(["", *settings], settings, strict=False):
                 self.find_in(value, before if isinstance(before, str) and before.startswith("-") else "")
@@ -93,7 +110,7 @@ class Secrets:
         if not self._masks:
             return text
         if self._pattern is None:
-            self._pattern = re.compile("|".join(map(re.escape, sorted(self._masks, key=len, reverse=True))))
+            self._pattern = re.compile("|".join(map(_as_pattern, sorted(self._masks, key=len, reverse=True))))
         text = self._pattern.sub(lambda found: self._masks[found[0]], text)
         if "…" not in text:
             return text
@@ -142,5 +159,5 @@ class Secrets:
         return self.mask_text(value) if isinstance(value, str) and field not in _OWN_WORDS else value
 
 
-# Fields that hold acerto's own words. A password such as "pass" must not rewrite them.
-_OWN_WORDS = frozenset({"status", "severity", "outcome", "fault", "verdict", "state", "split", "change"})
+# Fields that hold acerto's own words and ids. A password such as "pass" must not rewrite them.
+_OWN_WORDS = frozenset({"status", "severity", "outcome", "fault", "verdict", "state", "split", "change", "id"})

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from msgspec import UNSET
 
 from acerto.model.case import Case, CheckData, Say, Step, User
+from acerto.model.ceilings import CASES
 from acerto.model.errors import Problem, SuiteError
 from acerto.model.message import joined, nearest, say
 from acerto.model.values import Json
@@ -81,6 +82,10 @@ class CaseGatherer:
         if before == (len(self.cases), len(suite_findings.problems)):
             suite_findings.doubts.append(Problem(name, say("holds no case.")))
 
+    def _make_room(self, count: int, name: str) -> None:
+        if len(self.cases) + count > CASES:
+            raise SuiteError.at(name, say("takes the suite over the limit of {n:,} cases. Split it.", n=CASES))
+
     def _add_document(self, document: Document, suite_findings: Findings) -> None:
         found = Findings(document.place, suite_findings)
         found.doubts += document.doubts
@@ -90,12 +95,14 @@ class CaseGatherer:
         if not isinstance(entries, list | None):
             found.problem(path, say("must hold a list of cases."))
             return
+        self._make_room(len(entries or []), document.name)
         for index, entry in enumerate(entries or []):
             self.add_written(entry, document, (*path, index), document.name, found)
 
     def _add_table(self, data: bytes, name: str, sheet: str | None, suite_findings: Findings) -> None:
         known = [*ROLES, *self._columns, *self._shared.fields, *self._rules.fields_read]
         table = parse_table(data, name, known, sheet)
+        self._make_room(len(table.rows), name)
         self._headers.update({fold(header): header for header in table.headers})
         found = Findings(lambda path: table.place(int(path[0])), suite_findings)
         found.problems += table.problems
@@ -108,6 +115,13 @@ class CaseGatherer:
             found.problem(path, say("a case is a mapping with keys such as `input` and `expected`."))
             return
         before = len(found.problems)
+        # A log's own field that the agent reads, such as a recorded answer, may stand beside `input`.
+        if loose := {
+            key: entry[key] for key in self._rules.fields_read if key in entry and key not in CaseSpec.model_fields
+        }:
+            given = entry.get("vars") or {}
+            entry = {key: value for key, value in entry.items() if key not in loose}
+            entry["vars"] = given | loose if isinstance(given, dict) else given
         spec = found.validate(CaseSpec, entry, path)
         reader = self._reader.with_collections(spec.state) if spec and spec.state else self._reader
         checked = reader.read(entry.get("expect"), (*path, "expect"), found)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from acerto.model.ceilings import FILE_BYTES, TABLE_CELLS
+from acerto.model.ceilings import FILE_BYTES, TABLE_CELLS, TABLE_ROWS
 from acerto.model.errors import SuiteError
 from acerto.model.message import say
 
@@ -28,7 +28,10 @@ def read_delimited(text: str, name: str, is_known: Callable[[str], bool]) -> lis
         head = text[:1_000_000]
         candidates = "\t,;|" if name.lower().endswith((".tsv", ".tab")) else _DELIMITERS
         delimiter = max(candidates, key=lambda candidate: _fit(head, candidate, is_known))
-    if text.count(delimiter) + text.count("\n") + text.count("\r") > 2 * TABLE_CELLS:
+    lines = max(text.count("\n"), text.count("\r"))
+    if lines > TABLE_ROWS:
+        raise SuiteError.at(name, say("has more than {n:,} lines. Split it.", n=TABLE_ROWS))
+    if text.count(delimiter) + lines > TABLE_CELLS:
         raise SuiteError.at(name, say("has more than {n:,} cells. Split it.", n=TABLE_CELLS))
     rows: list[list[str]] = []
     try:

@@ -50,13 +50,14 @@ def read_document(path: Path, name: str) -> Document:
 
 
 def parse_document(text: str, name: str, suffix: str = ".yaml") -> Document:
+    # Judged by its punctuation, before any time goes into parsing it.
+    if max(text.count(",") + text.count("{") + text.count("["), text.count("\n")) > DOCUMENT_VALUES:
+        raise SuiteError.at(name, say("holds more than {n:,} values. Split it.", n=DOCUMENT_VALUES))
     if suffix not in (".json", ".jsonl", ".ndjson"):
         reader = YamlReader(text, name)
         document = Document(name, reader.read(), text)
         document.doubts = reader.doubts
         return document
-    if text.count(",") + text.count("{") + text.count("[") > DOCUMENT_VALUES:
-        raise SuiteError.at(name, say("holds more than {n:,} values. Split it.", n=DOCUMENT_VALUES))
     if suffix == ".json":
         return Document(name, _parse_json(text, name, 1), text)
     values, lines, problems = [], [], []

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from acerto.model.case import Case
+from acerto.model.equality import FALSE_WORDS
 from acerto.model.message import clip, say
 from acerto.model.values import Json
 from acerto.suite.cells import cell_reader, yes_or_no
@@ -31,9 +32,18 @@ _ROLE_READERS: dict[str, Callable[[str], Json]] = {
     "tags": lambda cell: tuple(tag.strip() for tag in re.split(r"[,;|\n]", cell) if tag.strip()),
     "critical": yes_or_no,
     "regression": yes_or_no,
-    "active": yes_or_no,
     "split": _split,
 }
+
+
+def _active_reader(table: Table, header: str, found: Findings) -> Callable[[str], bool]:
+    """An empty cell is a no only in a column of ticks. Elsewhere it would drop cases that nobody switched off."""
+    words = {fold(row[header]) for _, row in table.rows}
+    if words <= {""} or words & (FALSE_WORDS | {"0"}):
+        return lambda cell: not cell.strip() or yes_or_no(cell)
+    if empty := [number for number, row in table.rows if not row[header].strip()]:
+        found.doubt((empty[0],), say("rows with an empty `active` are left out ({n} in all).", n=len(empty)))
+    return yes_or_no
 
 
 def column_roles(table: Table, columns: Mapping[str, str], found: Findings) -> dict[str, str | None]:
@@ -70,6 +80,8 @@ def table_cases(table: Table, columns: Mapping[str, str], found: Findings) -> It
         read = _ROLE_READERS.get(role or "", str)
         if (kind := kinds.get(fold(header))) in _TYPES:
             read = cell_reader(kind, (row[header] for _, row in table.rows))
+        elif role == "active":
+            read = _active_reader(table, header, found)
         plan.append((header, role, read))
     text_input = "input" in roles.values()
     for number, row in table.rows:
