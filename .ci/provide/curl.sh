@@ -1,0 +1,2 @@
+# For the GitLab job.
+debian curl

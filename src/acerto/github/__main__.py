@@ -1,0 +1,72 @@
+"""The action's main step. Its inputs come as variables, so that none is ever read by a shell."""
+
+import os
+import secrets
+import shlex
+import subprocess
+import sys
+import tempfile
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+from acerto.github.annotations import annotation, annotations
+from acerto.github.baseline import Artifacts
+from acerto.model.errors import AcertoError, describe
+from acerto.run.baseline import read_report
+from acerto.run.opening import open_suite
+
+_FILES = {"json": "report.json", "html": "report.html", "markdown": "report.md", "junit": "junit.xml"}
+
+
+def _append(variable: str, text: str) -> None:
+    with Path(os.environ[variable]).open("a", encoding="utf-8") as file:
+        file.write(text + "\n")
+
+
+def _baseline(token: str, folder: Path) -> list[str]:
+    """A branch with no report yet is normal. A report that can't be fetched is not: `no_worse` would go blind."""
+    env = os.environ
+    if not (branch := env["INPUT_BASELINE_BRANCH"]) or branch == "none":
+        return []
+    artifacts = Artifacts(env["GITHUB_API_URL"], env["GITHUB_REPOSITORY"], token)
+    report = artifacts.latest_report(env["INPUT_NAME"], branch, env["GITHUB_RUN_ID"])
+    if report is None:
+        print(annotation("notice", f"{branch} has no report yet, so there is no baseline.", title="acerto"))
+        return []
+    (folder / "baseline.json").write_bytes(report)
+    return ["--baseline", str(folder / "baseline.json")]
+
+
+def main() -> int:
+    suite, work = os.environ["INPUT_SUITE"], Path(tempfile.mkdtemp(prefix="acerto-", dir=os.environ["RUNNER_TEMP"]))
+    reports = work / "reports"
+    try:
+        # Taken out of the environment, which the agent inherits.
+        baseline = _baseline(os.environ.pop("INPUT_TOKEN"), work)
+    except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
+        advice = "Give the job `permissions: actions: read`, or set `baseline-branch: none`."
+        print(annotation("error", f"The baseline can't be fetched: {describe(error)}. {advice}", title="acerto"))
+        return 2
+    command = [sys.executable, "-P", "-m", "acerto", "run", suite, *baseline, *shlex.split(os.environ["INPUT_ARGS"])]
+    command += [word for format, name in _FILES.items() for word in (f"--{format}", str(reports / name))]
+    # What an agent prints must stay text, and never be taken as a workflow command.
+    pause = secrets.token_hex(16)
+    print(f"::stop-commands::{pause}", flush=True)
+    code = subprocess.call(command, stderr=subprocess.STDOUT)
+    print(f"\n::{pause}::")
+    if not (reports / _FILES["json"]).exists():
+        print(annotation("error", f"There is no verdict (exit {code}). The log above says why.", title="acerto"))
+        return code or 4
+    report = read_report(reports / _FILES["json"])
+    _append("GITHUB_OUTPUT", f"verdict={report.verdict}\nreports={reports}")
+    _append("GITHUB_STEP_SUMMARY", (reports / _FILES["markdown"]).read_text(encoding="utf-8"))
+    # The suite is read again only for its line numbers.
+    with suppress(AcertoError):
+        for line in annotations(report, open_suite(suite), Path(os.environ["GITHUB_WORKSPACE"]).resolve()):
+            print(line)
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main())
