@@ -1,0 +1,1 @@
+debian php-cli php-curl php-sqlite3 php-laravel-framework php-guzzlehttp-guzzle

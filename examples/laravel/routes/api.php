@@ -1,0 +1,13 @@
+<?php
+
+use App\Http\Middleware\UseAcertoWorld;
+use App\Jobs\PublishListing;
+use Illuminate\Http\Request;
+use Illuminate\Support\Facades\Route;
+
+Route::post('/publish', function (Request $request) {
+    $listing = $request->only('account', 'title', 'price');
+    PublishListing::dispatch($listing, config('services.shop.url'), $request->input('request_id'));
+
+    return ['reply' => 'Your listing is on its way.'];
+})->middleware(UseAcertoWorld::class);
