@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from acerto.model.ceilings import DOCUMENT_VALUES, NESTING
+from acerto.model.ceilings import DOCUMENT_VALUES, NESTING, TABLE_ROWS
 from acerto.model.errors import Problem, SuiteError
 from acerto.model.message import say
 from acerto.model.values import Json, NotJson, to_json
@@ -60,6 +60,8 @@ def parse_document(text: str, name: str, suffix: str = ".yaml") -> Document:
         return document
     if suffix == ".json":
         return Document(name, _parse_json(text, name, 1), text)
+    if max(text.count("\n"), text.count("\r")) > TABLE_ROWS:
+        raise SuiteError.at(name, say("has more than {n:,} lines. Split it.", n=TABLE_ROWS))
     values, lines, problems = [], [], []
     # Not `splitlines`: JSON text may hold U+2028 and its kin.
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
