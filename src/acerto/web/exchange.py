@@ -1,12 +1,10 @@
 """One request, with what a handler needs to answer it. Handlers run in threads, so they may block."""
 
 import asyncio
-import os
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from aiohttp import web
@@ -19,35 +17,17 @@ from acerto.report.language import LANGUAGES, translator
 from acerto.report.pages import environment
 from acerto.store.store import Store
 from acerto.suite.suite import Suite
+from acerto.web import case_text
 from acerto.web.folder import Entry, Folder
 from acerto.web.refusals import Refusal
 from acerto.web.section import sections
+from acerto.web.shelf import Shelf
 
 T = TypeVar("T")
 
 TEMPLATES = Path(__file__).parent / "templates"
 FOLDER = web.AppKey("folder", Folder)
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
-
-
-class Shelf(Generic[T]):
-    """The latest few of something that a later request comes back for, each under an unguessable key."""
-
-    def __init__(self, room: int) -> None:
-        self._room = room
-        self._items: OrderedDict[str, T] = OrderedDict()
-
-    def put(self, item: T) -> str:
-        self._items[key := os.urandom(12).hex()] = item
-        if len(self._items) > self._room:
-            self._items.popitem(last=False)
-        return key
-
-    def get(self, key: str) -> T | None:
-        return self._items.get(key)
-
-    def take(self, key: str) -> T | None:
-        return self._items.pop(key, None)
 
 
 class Note(NamedTuple):
@@ -146,6 +126,7 @@ class Exchange:
             "theme": theme if theme in ("light", "dark") else None,
             "languages": LANGUAGES,
             "here": self.request.rel_url.without_query_params("note"),
+            "cases": case_text,
             "posted": self.request.method != "GET",
         }
         if "suite" in self.request.match_info and status < 400:

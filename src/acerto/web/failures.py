@@ -11,8 +11,10 @@ from aiohttp.typedefs import Handler
 from acerto.model.ceilings import FILE_BYTES, MB
 from acerto.model.errors import AcertoError, StoreError, SuiteError, describe
 from acerto.model.message import say
+from acerto.run.limits import LimitReached
+from acerto.suite.editing import EditConflict
 from acerto.web.exchange import Exchange, json_reply
-from acerto.web.refusals import NotFound, Refusal, TooLarge, Unauthorized
+from acerto.web.refusals import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unauthorized
 from acerto.web.safety import GUARD
 
 _log = logging.getLogger("acerto.web")
@@ -21,6 +23,10 @@ _log = logging.getLogger("acerto.web")
 def status_of(error: AcertoError) -> tuple[int, str]:
     if isinstance(error, Refusal):
         return error.status, error.code
+    if isinstance(error, LimitReached):
+        return OverLimit.status, OverLimit.code
+    if isinstance(error, EditConflict):
+        return Conflict.status, Conflict.code
     if isinstance(error, StoreError):
         return 503, "store"
     return (422, "invalid_suite") if isinstance(error, SuiteError) else (400, "bad_request")

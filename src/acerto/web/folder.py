@@ -19,6 +19,8 @@ from acerto.suite.load import load_suite
 from acerto.suite.source import Source, read_source
 from acerto.suite.suite import Suite
 from acerto.suite.text import read_text
+from acerto.web.chat import Chat
+from acerto.web.job import Job
 from acerto.web.refusals import Forbidden, NotFound
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -32,7 +34,7 @@ _WRITTEN_NAME = re.compile(r"""(?m)^suite:[ \t]*["']?([^"'#\r\n]*[^"'#\s])""")
 _FETCHED_SECONDS = 60
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     """One suite file, whether or not it is valid today."""
 
@@ -43,6 +45,11 @@ class Entry:
     key: str = ""
     # Held while its files are checked and changed.
     editing: threading.RLock = field(default_factory=threading.RLock)
+    # Held while a run or a chat starts.
+    starting: threading.RLock = field(default_factory=threading.RLock)
+    # The latest run that this server started.
+    job: Job | None = None
+    chats: dict[str, Chat] = field(default_factory=dict)
     _kept: tuple[Suite, list[Path], bytes, float] | None = None
 
     @property
@@ -56,6 +63,14 @@ class Entry:
     @property
     def store(self) -> Store:
         return self.folder.store_beside(self.path)
+
+    @property
+    def running(self) -> Job | None:
+        return self.job if self.job and self.job.running else None
+
+    def close_chats(self) -> None:
+        for chat in list(self.chats.values()):
+            chat.close()
 
     def suite(self) -> Suite:
         """As its files are now. It is read again only when one of them has changed."""
@@ -112,7 +127,8 @@ class Folder:
                     key += f"~{blake2b(os.fsencode(entry.file), digest_size=3).hexdigest()}"
                 entry.name, entry.key = name, key
                 keys.add(key)
-            self._entries = found
+            # One that has gone is kept too: it may still have a run to stop.
+            self._entries |= found
             return list(found.values())
 
     def find(self, name: str) -> Entry:
@@ -138,6 +154,9 @@ class Folder:
             )
         return path
 
+    def is_searched(self, name: str) -> bool:
+        return not name.startswith(".") and name not in _SKIPPED
+
     def store_beside(self, suite_file: Path) -> Store:
         """Kept open until the server stops. It is safe to use from any thread."""
         home = None if self._store_address else suite_file.parent
@@ -149,6 +168,10 @@ class Folder:
             return self._stores[home]
 
     def close(self) -> None:
+        for entry in list(self._entries.values()):
+            entry.close_chats()
+            if job := entry.running:
+                job.stop(say("The server was stopped during this run."))
         with self._lock:
             while self._stores:
                 self._stores.popitem()[1].close()
@@ -162,7 +185,7 @@ class Folder:
     def _candidates(self) -> Iterator[Path]:
         for where, folders, files in os.walk(self.root):
             deep = len(Path(where).parts) - len(self.root.parts) >= _DEEPEST
-            folders[:] = [name for name in folders if not (deep or name.startswith(".") or name in _SKIPPED)]
+            folders[:] = [name for name in folders if self.is_searched(name) and not deep]
             for name in files:
                 path = Path(where, name)
                 if name.lower().endswith(_SUFFIXES) and name[0] != "." and self._holds(path) and path.is_file():

@@ -33,5 +33,11 @@ class TooLarge(Refusal):
     status, code = 413, "too_large"
 
 
+class Invalid(Refusal):
+    """What was typed can't be saved as it is."""
+
+    status, code = 422, "invalid"
+
+
 class OverLimit(Refusal):
     status, code = 429, "limit"

@@ -15,7 +15,7 @@ from acerto.web.folder import Folder
 # Each holds a `SECTION`. Tabs come in this order.
 _MODULES = (
     "home_pages",
-    "test_pages",
+    "case_pages",
     "run_pages",
     "chat_pages",
     "import_pages",

@@ -13,11 +13,12 @@ from acerto.model.ceilings import FILE_BYTES
 from acerto.model.errors import UsageError
 from acerto.model.message import say
 from acerto.report.pages import TEMPLATES as REPORT_TEMPLATES
-from acerto.web.exchange import FOLDER, NOTES, Shelf
+from acerto.web.exchange import FOLDER, NOTES
 from acerto.web.failures import guarded
 from acerto.web.folder import Folder
 from acerto.web.safety import GUARD, HEADERS, Guard, is_loopback
 from acerto.web.section import sections
+from acerto.web.shelf import Shelf
 
 _STATIC = {file.name: file for file in [*(Path(__file__).parent / "static").iterdir(), REPORT_TEMPLATES / "acerto.css"]}
 _SHORTEST_TOKEN = 8

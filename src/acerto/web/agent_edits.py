@@ -1,0 +1,158 @@
+"""Reading, saving and restoring an agent in the editor."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from acerto.model.errors import AcertoError
+from acerto.model.message import Message, clip, say
+from acerto.model.values import Json, Record, as_text
+from acerto.run.version import version_of
+from acerto.suite import editing
+from acerto.suite.agent_reader import NamedAgent
+from acerto.suite.editing import REMOVE, Edit
+from acerto.suite.editing_files import encoded_like, line_end_of
+from acerto.suite.suite import Suite
+from acerto.suite.text import decode_text, read_text
+from acerto.suite.yaml_reader import KeyPath
+from acerto.web import agent_draft
+from acerto.web.agent_draft import AgentDraft, as_mapping, read_model, read_tools
+from acerto.web.folder import Entry
+from acerto.web.refusals import Conflict, Invalid, NotFound
+from acerto.web.running import cancel_run, start_run
+from acerto.web.saving import revision_of, save
+from acerto.web.secret_rules import NewKeys
+
+_KIND = "workbench"
+RESTORABLE = ("prompt", "http")
+
+
+class Saved(NamedTuple):
+    # The run that "Run on save" started, or why it could not.
+    run: str | None = None
+    not_run: Message | None = None
+
+
+def _tools_written(suite: Suite) -> Record:
+    return (suite.settings.world or {}).get("tools") or {}
+
+
+def _with_version(draft: AgentDraft, written: Record, tools: Record, prompt: str | None) -> AgentDraft:
+    draft = replace(draft, version=as_text(written.get("version") or ""))
+    if prompt is not None:
+        model = read_model(written)
+        draft = replace(draft, model=model.model, base_url=model.base_url, vars=written.get("vars") or {})
+        return replace(draft, prompt=prompt.replace("\r\n", "\n"), tools=read_tools(tools))
+    return replace(draft, url=as_mapping(written["http"], "url")["url"]) if "http" in written else draft
+
+
+def draft_of(entry: Entry, name: str | None) -> AgentDraft:
+    """With no secret in it, but for the prompt, which is shown as its file has it."""
+    suite, mask = entry.suite(), entry.suite().secrets.mask_json
+    agent, judge = suite.agent(name), suite.settings.judge
+    prompt = read_text(suite.folder / file, file) if (file := agent.written.get("prompt")) else None
+    draft = _with_version(AgentDraft(), mask(agent.written), mask(_tools_written(suite)), prompt)
+    # A panel of judges is edited in the file.
+    draft.judge = None if isinstance(judge, list) else read_model(mask(as_mapping(judge, "model")))
+    draft.alert_below = suite.gate.pass_rate
+    draft.run_on_save = bool(entry.store.records.get(suite.name, _KIND, "run_on_save", bool))
+    draft.revision = revision_of(draft)
+    return draft
+
+
+def previous_version(entry: Entry, agent: NamedAgent) -> str | None:
+    """The one that the last save replaced, even if it was never run; or else the last other one that ran."""
+    suite = entry.suite()
+    current = version_of(suite, agent)[0].id
+    if replaced := entry.store.records.get(suite.name, _KIND, f"before {current}", str):
+        return replaced
+    runs = entry.store.runs.latest(suite.name, 1, other_than_version=current, agent=agent.name or "")
+    return runs[0].version if runs else None
+
+
+def restored_draft(entry: Entry, name: str | None, id: str) -> AgentDraft:
+    """The editor's content with an earlier version in it. Nothing is written."""
+    suite, store = entry.suite(), entry.store
+    agent, version = suite.agent(name), store.versions.get(suite.name, id)
+    if version is None or agent.kind not in RESTORABLE or agent.kind not in version.settings:
+        raise NotFound(say("Version {version} can't be restored here.", version=clip(id, 12)))
+    prompt = None
+    if file := version.settings.get("prompt"):
+        digests = [
+            d for path, d in version.files.items() if (suite.folder / path).resolve() == (suite.folder / file).resolve()
+        ]
+        if not digests or (content := store.versions.content(digests[0])) is None:
+            raise NotFound(say("Version {version} can't be restored here.", version=clip(id, 12)))
+        prompt = decode_text(content, file)
+    return _with_version(draft_of(entry, name), version.settings, version.tools, prompt)
+
+
+def save_agent(entry: Entry, name: str | None, draft: AgentDraft) -> Saved:
+    with entry.editing:
+        digest = editing.file_digest(entry.path)
+        suite, store = entry.suite(), entry.store
+        agent = suite.agent(name)
+        before, contents = version_of(suite, agent)
+        keys = NewKeys()
+        values = _changed_keys(suite, agent, draft, keys)
+        edits = [*_prompt_edits(suite, agent, draft.prompt), editing.set_keys(entry.path, values, digest)]
+        # Asked after the edits have read their files: a later change then fails the save itself.
+        if draft.revision not in (None, draft_of(entry, name).revision):
+            raise Conflict(say("Someone else changed this agent after you opened it. Nothing was saved."))
+        store.versions.save(suite.name, before, contents)
+        save(entry.folder, entry.path, [*keys.edits(entry.folder, suite.folder), *edits])
+        suite = entry.suite()
+        if (after := version_of(suite, suite.agent(name))[0].id) != before.id:
+            store.records.save(suite.name, _KIND, f"before {after}", before.id)
+        if draft.run_on_save is not None:
+            store.records.save(suite.name, _KIND, "run_on_save", draft.run_on_save)
+    entry.close_chats()
+    return _run_on_save(entry, name) if draft_of(entry, name).run_on_save else Saved()
+
+
+def _run_on_save(entry: Entry, name: str | None) -> Saved:
+    # A run that is under way is of the version that was just replaced.
+    cancel_run(entry)
+    try:
+        run = start_run(entry, name).run
+    except AcertoError as error:
+        return Saved(not_run=error.message)
+    return Saved(run.id if run else None)
+
+
+def _prompt_edits(suite: Suite, agent: NamedAgent, prompt: str | None) -> list[Edit]:
+    if prompt is None or agent.kind != "prompt":
+        return []
+    if not prompt.strip():
+        raise Invalid(say("Write the agent's instructions."))
+    name = agent.written["prompt"]
+    before = (path := suite.folder / name).read_bytes()
+    old = decode_text(before, name)
+    if prompt == old.replace("\r\n", "\n"):
+        return []
+    return [Edit(path, before, encoded_like(prompt.replace("\n", line_end_of(old)), before, name))]
+
+
+def _changed_keys(suite: Suite, agent: NamedAgent, draft: AgentDraft, keys: NewKeys) -> dict[KeyPath, Json]:
+    secrets, values = suite.secrets, dict[KeyPath, Json]()
+    new = agent_draft.with_agent(agent.kind, agent.written, draft, keys, secrets)
+    for key in {**agent.written, **new}:
+        if agent.written.get(key) != new.get(key):
+            values[(*(("agents", agent.name) if agent.name else ("agent",)), key)] = new.get(key, REMOVE)
+    if draft.tools is not None:
+        tools = agent_draft.with_tools(_tools_written(suite), draft.tools, secrets)
+        if tools != _tools_written(suite):
+            nothing_left = not tools and suite.settings.world.keys() == {"tools"}
+            values |= {("world",): REMOVE} if nothing_left else {("world", "tools"): tools}
+    if draft.judge:
+        if isinstance(suite.settings.judge, list):
+            raise Invalid(say("A panel of judges can only be changed in the suite's file."))
+        old = as_mapping(suite.settings.judge, "model")
+        judge = {} if draft.judge.model == "" else agent_draft.with_model(old, draft.judge, keys, secrets)
+        if judge != old:
+            values["judge",] = judge or REMOVE
+    if draft.alert_below is not None and not 0 <= draft.alert_below <= 1:
+        raise Invalid(say("“Alert below” is a percentage, from 0 to 100."))
+    if draft.alert_below is not None and abs(draft.alert_below - suite.gate.pass_rate) > 1e-9:
+        values["gate", "pass_rate"] = draft.alert_below
+    return values

@@ -1,0 +1,198 @@
+"""The list of tests, and the form that edits one."""
+
+import json
+from typing import Any
+
+from aiohttp import web
+from msgspec import to_builtins
+
+from acerto.model.case import Case
+from acerto.model.errors import SuiteError, UsageError
+from acerto.model.message import Message, plural, say
+from acerto.model.values import Record
+from acerto.web import case_edits
+from acerto.web.board import board, events, view_of
+from acerto.web.case_draft import CaseDraft, read_draft, unshown_keys
+from acerto.web.case_edits import find_case
+from acerto.web.chat_pages import chat_as_case, chat_view
+from acerto.web.exchange import Exchange, threaded
+from acerto.web.failures import status_of
+from acerto.web.forms import columns, names_in, pairs_in, sample_in
+from acerto.web.generating import generate_cases
+from acerto.web.paging import Page
+from acerto.web.refusals import Conflict, NotFound
+from acerto.web.saving import difference
+from acerto.web.section import Section, Tab
+from acerto.web.tools import tool_lines, toolless_notice
+
+routes = web.RouteTableDef()
+routes.get("/suites/{suite}/events")(events)
+
+
+@routes.get("/suites/{suite}")
+@threaded
+def tests(x: Exchange) -> web.Response:
+    return x.page("cases.html", tab="", chat_view=chat_view(x) if "test" in x.query else None, **board(x))
+
+
+@routes.get("/suites/{suite}/board")
+@threaded
+def refreshed(x: Exchange) -> web.Response:
+    try:
+        return x.page("board.html", **board(x))
+    except SuiteError:
+        # The whole page says what is wrong, so that no result stays on show for a suite that is broken.
+        return x.redirect(x.entry.url)
+
+
+def _to_list(x: Exchange, id: str, note: Message) -> web.Response:
+    """To the page of the list that holds this test."""
+    place = next((place for place, case in enumerate(x.suite.cases) if case.id == id), 0)
+    page = place // Page.size + 1
+    return x.redirect(x.entry.url + (f"?page={page}" if page > 1 else ""), note)
+
+
+def _form(x: Exchange, case: Case | None, draft: CaseDraft, status: int = 200, **values: Any) -> web.Response:
+    written = case_edits.written_of(x.entry, case) if case and case.row is None else {}
+    samples = {name: json.dumps(value, indent=2, ensure_ascii=False) for name, value in (draft.samples or {}).items()}
+    shown = {
+        "action": x.request.rel_url.without_query_params("note"),
+        "revision": draft.revision,
+        "samples": {name: text for name, text in columns(x.form, "sample_name", "sample_value") if text} or samples,
+        "unshown": unshown_keys(written),
+        "tools": tool_lines(x.suite),
+        "toolless": toolless_notice(x.suite),
+        "limits": case_edits.limits_of(x.suite),
+        "problem": None,
+        "theirs": None,
+    }
+    return x.page("case_form.html", status, tab="", suite=x.suite, case=case, draft=draft, **shown | values)
+
+
+def _typed(x: Exchange, saved: CaseDraft) -> CaseDraft:
+    """The form's content, but for the samples, which may not be JSON."""
+    form = x.form
+    if "cell_name" in form:
+        return CaseDraft(cells=dict(columns(form, "cell_name", "cell_value")), revision=form.get("revision"))  # type: ignore[arg-type]
+    return CaseDraft(
+        name=form.get("name", ""),
+        messages=[text for text in form.getall("message") if text.strip()] if "message" in form else None,
+        input=pairs_in(form, "input", saved.input or {}) if "has_input" in form else None,
+        should_happen=_unless_blank(form.get("should_happen", "")),
+        contains=_unless_blank(form.get("contains", "")),
+        expected=_unless_blank(form.get("expected", "")),
+        must_run=names_in(form, "must_run"),
+        must_not_run=names_in(form, "must_not_run"),
+        vars=pairs_in(form, "vars", saved.vars or {}),
+        critical="critical" in form,
+        active="active" in form,
+        revision=form.get("revision"),
+    )
+
+
+def _unless_blank(text: str) -> str:
+    return text if text.strip() else ""
+
+
+def _add_samples(x: Exchange, draft: CaseDraft, saved: CaseDraft) -> None:
+    if draft.cells is None:
+        given = columns(x.form, "sample_name", "sample_value")
+        samples = {name: sample_in(text, name) for name, text in given if text.strip()}
+        # In the saved order, so that an untouched set reads as unchanged.
+        draft.samples = {name: samples[name] for name in [*(saved.samples or ()), *samples] if name in samples}
+
+
+def _starting_point(x: Exchange) -> Record:
+    return chat_as_case(x.entry, x.query["chat"]) if x.query.get("chat") in x.entry.chats else {}
+
+
+@routes.get("/suites/{suite}/tests/new")
+@threaded
+def new_form(x: Exchange) -> web.Response:
+    case_edits.room_for(x.suite, 1)
+    start = _starting_point(x)
+    return _form(x, None, read_draft(start) if start else case_edits.blank_draft(x.suite))
+
+
+@routes.post("/suites/{suite}/tests/new")
+@threaded
+def add(x: Exchange) -> web.Response:
+    start = _starting_point(x)
+    saved = read_draft(start or {"input": x.suite.cases[-1].input if x.suite.cases else None})
+    draft = _typed(x, saved)
+    try:
+        _add_samples(x, draft, saved)
+        return _to_list(x, case_edits.add_case(x.entry, draft, start).id, say("Test added."))
+    except UsageError as error:
+        return _form(x, None, draft, status_of(error)[0], problem=error.message)
+
+
+@routes.get("/suites/{suite}/tests/edit")
+@threaded
+def edit_form(x: Exchange) -> web.Response:
+    case = find_case(x.suite, x.query.get("id", ""))
+    return _form(x, case, case_edits.draft_of(x.entry, case))
+
+
+@routes.post("/suites/{suite}/tests/edit")
+@threaded
+def edit(x: Exchange) -> web.Response:
+    try:
+        case = find_case(x.suite, x.query.get("id", ""))
+    except NotFound:
+        gone = say("Someone deleted this test while you edited it. Save it to add it again.")
+        return _form(x, None, _typed(x, CaseDraft()), 409, problem=gone, action=f"{x.entry.url}/tests/new")
+    saved = case_edits.draft_of(x.entry, case)
+    draft = _typed(x, saved)
+    try:
+        _add_samples(x, draft, saved)
+        case = case_edits.update_case(x.entry, case.id, draft)
+    except Conflict as error:
+        draft.revision = saved.revision
+        mine = {name: value for name, value in to_builtins(draft).items() if value is not None}
+        return _form(x, case, draft, 409, problem=error.message, theirs=difference(to_builtins(saved), mine))
+    except UsageError as error:
+        return _form(x, case, draft, status_of(error)[0], problem=error.message)
+    return _to_list(x, case.id, say("Test saved."))
+
+
+@routes.post("/suites/{suite}/tests/switch")
+@threaded
+def switch(x: Exchange) -> web.Response:
+    active, critical = (x.form[name] == "yes" if name in x.form else None for name in ("active", "critical"))
+    draft = CaseDraft(active=active, critical=critical, revision=x.query.get("revision"))
+    case_edits.update_case(x.entry, x.query.get("id", ""), draft, reviewed=False)
+    return x.page("board.html", **board(x)) if x.from_htmx else x.redirect(str(view_of(x)))
+
+
+@routes.post("/suites/{suite}/tests/duplicate")
+@threaded
+def duplicate(x: Exchange) -> web.Response:
+    copy = case_edits.duplicate_case(x.entry, x.query.get("id", ""), x.translate(say("(copy)")))
+    return _to_list(x, copy.id, say("Test duplicated."))
+
+
+@routes.post("/suites/{suite}/tests/delete")
+@threaded
+def delete(x: Exchange) -> web.Response:
+    key = case_edits.delete_case(x.entry, x.query.get("id", ""), x.query.get("revision"))
+    return x.redirect(str(view_of(x)), say("Test deleted."), undo=f"{x.entry.url}/undo/{key}")
+
+
+@routes.post("/suites/{suite}/undo/{key}")
+@threaded
+def undo(x: Exchange) -> web.Response:
+    case_edits.undo_delete(x.entry, x.request.match_info["key"])
+    return x.redirect(x.entry.url, say("The test is back."))
+
+
+@routes.post("/suites/{suite}/generate")
+@threaded
+def generate(x: Exchange) -> web.Response:
+    ids = generate_cases(x.entry)
+    return _to_list(
+        x, ids[0], plural(len(ids), "1 test was added for you to review.", "{n} tests were added for you to review.")
+    )
+
+
+SECTION = Section(routes, tabs=(Tab("", say("Tests")),))

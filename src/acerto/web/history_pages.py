@@ -1,0 +1,60 @@
+"""A suite's runs, their trends, and two of them side by side."""
+
+from contextlib import suppress
+
+from aiohttp import web
+
+from acerto.model.errors import AcertoError
+from acerto.model.message import say
+from acerto.run.version import version_of
+from acerto.web.exchange import Exchange, threaded
+from acerto.web.paging import Page
+from acerto.web.results import comparison_of
+from acerto.web.section import Section, Tab
+
+routes = web.RouteTableDef()
+_TREND = 60
+
+
+def _history(x: Exchange, status: int = 200, problem: str | None = None) -> web.Response:
+    runs = x.store.runs.latest(x.entry.name)
+    page = Page(len(runs), x.number("page", 1))
+    trend = [run for run in runs if run.report and run.state == "finished" and not run.filters][:_TREND][::-1]
+    current, kept = set(), None
+    with suppress(AcertoError):
+        current = {version_of(x.suite, agent)[0].id for agent in x.suite.agents}
+        kept = x.suite.settings.limits and x.suite.settings.limits.keep_runs
+    return x.page(
+        "history.html",
+        status,
+        tab="history",
+        runs=runs[page.start : page.end],
+        page=page,
+        trend=trend,
+        marks={i: run.version[:6] for i, run in enumerate(trend) if i and run.version != trend[i - 1].version},
+        current=current,
+        kept=kept,
+        picked=x.query.get("picked"),
+        problem=problem,
+    )
+
+
+@routes.get("/suites/{suite}/history")
+@threaded
+def history(x: Exchange) -> web.Response:
+    return _history(x)
+
+
+@routes.get("/suites/{suite}/compare")
+@threaded
+def compare(x: Exchange) -> web.Response:
+    ids = x.query.getall("run", [])
+    if len(ids) != 2:
+        return _history(x, 400, say("Tick exactly two runs to compare."))
+    runs, comparison = comparison_of(x, *ids, oldest_first=True)
+    page = Page(len(comparison.cases), x.number("page", 1))
+    outcomes = [{case.id: case for case in x.store.runs.outcomes(run.id)} for run in runs]
+    return x.page("compare.html", tab="history", runs=runs, comparison=comparison, page=page, outcomes=outcomes)
+
+
+SECTION = Section(routes, tabs=(Tab("history", say("History")),))

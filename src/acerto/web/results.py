@@ -1,0 +1,80 @@
+"""A stored run, a page or a case at a time, and as a file."""
+
+import io
+from typing import NamedTuple
+
+from aiohttp import web
+from msgspec.structs import replace
+
+from acerto.model.comparison import Comparison
+from acerto.model.message import clip, say
+from acerto.model.report import CaseReport, Report
+from acerto.model.run import Run
+from acerto.report.formats import FORMATS
+from acerto.report.html_report import write_html
+from acerto.run.reporting import stored_report
+from acerto.web.exchange import Exchange
+from acerto.web.paging import Page
+from acerto.web.refusals import NotFound
+
+
+class Download(NamedTuple):
+    label: str
+    suffix: str
+
+
+DOWNLOADS = {
+    "html": Download("HTML", "html"),
+    "xlsx": Download("Excel", "xlsx"),
+    "csv": Download("CSV", "csv"),
+    "markdown": Download("Markdown", "md"),
+    "json": Download("JSON", "json"),
+    "junit": Download("JUnit", "xml"),
+}
+
+
+def run_named(x: Exchange, id: str | None = None) -> Run:
+    """By default the run in the route. It must be this suite's: several suites may share a store."""
+    id = x.request.match_info["run"] if id is None else id
+    runs = x.store.runs.latest(x.entry.name, 1) if id == "latest" else [x.store.runs.get(id)]
+    if not runs or not runs[0] or runs[0].suite != x.entry.name:
+        raise NotFound(say("There is no run {id}. It may have made way for newer ones.", id=clip(id, 40)))
+    return runs[0]
+
+
+def paged_report(x: Exchange, run: Run) -> tuple[Report, Page]:
+    """With one page of its cases. No trial is read until it is asked for."""
+    report, only = stored_report(x.store, run), x.query.get("only")
+    cases = [case for case in report.cases if not only or only in (case.status, case.change)]
+    page = Page(len(cases), x.number("page", 1))
+    return replace(report, cases=cases[page.start : page.end]), page
+
+
+def case_named(x: Exchange, run: Run) -> CaseReport:
+    position = x.request.match_info["position"]
+    for case in stored_report(x.store, run).cases:
+        if str(case.position) == position:
+            return case
+    raise NotFound(say("This run has no result for that test."))
+
+
+def comparison_of(x: Exchange, *ids: str, oldest_first: bool = False) -> tuple[list[Run], Comparison]:
+    from acerto.history.comparing import compare
+
+    runs = [run_named(x, id) for id in ids]
+    if oldest_first:
+        runs.sort(key=lambda run: run.started)
+    return runs, compare(x.store, x.entry.name, runs[0].id, runs[1].id)
+
+
+def download(x: Exchange) -> web.Response:
+    run, name = run_named(x), x.request.match_info["format"]
+    if name not in DOWNLOADS:
+        raise web.HTTPNotFound
+    report, out = stored_report(x.store, run), io.BytesIO()
+    if name == "html":
+        write_html(report, out, x.language)
+    else:
+        FORMATS[name](report, out)
+    disposition = f'attachment; filename="acerto-{run.id}.{DOWNLOADS[name].suffix}"'
+    return web.Response(body=out.getvalue(), headers={"Content-Disposition": disposition})

@@ -1,0 +1,48 @@
+"""What a person does with a trial: agree or disagree with its judge, or keep its failure as a regression case."""
+
+from acerto.model.message import say
+from acerto.model.trial import Trial, TrialKey
+from acerto.studies.labels import is_judged, labels_on, save_label
+from acerto.web.folder import Entry
+from acerto.web.refusals import NotFound, Refusal
+
+# The workbench has no accounts, so all who use it count as one reviewer.
+_REVIEWER = "workbench"
+
+
+def find_trial(entry: Entry, id: str) -> tuple[TrialKey, Trial]:
+    key = TrialKey.parse(id)
+    run = entry.store.runs.get(key.run) if key else None
+    if not key or not run or run.suite != entry.name or not (trial := entry.store.trials.get(key)):
+        raise NotFound(say("This run has no result for that test."))
+    return key, trial
+
+
+def _judged(trial: Trial) -> list[int]:
+    return [i for i, result in enumerate(trial.checks) if is_judged(result) and result.status != "error"]
+
+
+def agreements(entry: Entry, trial: Trial) -> dict[int, bool | None]:
+    """For each check that a judge decided, whether a person agreed; None where nobody has said."""
+    said = {
+        label.index: label.passed
+        for label in labels_on(entry.store, entry.name, trial.id)
+        if label.reviewer == _REVIEWER
+    }
+    return {i: said[i] == (trial.checks[i].status == "pass") if i in said else None for i in _judged(trial)}
+
+
+def give_label(entry: Entry, id: str, check: int, agree: bool) -> None:
+    _, trial = find_trial(entry, id)
+    if check not in _judged(trial):
+        raise Refusal(say("No judge decided that check."))
+    save_label(entry.store, entry.suite(), id, check, (trial.checks[check].status == "pass") == agree, _REVIEWER)
+
+
+def make_regression(entry: Entry, id: str) -> str:
+    """Gives the id of the regression case."""
+    from acerto.history.promotion import promote
+
+    find_trial(entry, id)
+    with entry.editing:
+        return promote(entry.fresh_suite(), entry.store, id).id

@@ -1,0 +1,100 @@
+"""Starting and cancelling a run, its results, and the detail of one test in it."""
+
+from contextlib import suppress
+
+from aiohttp import web
+
+from acerto.model.case import Case
+from acerto.model.errors import SuiteError
+from acerto.model.message import Message, say
+from acerto.model.report import CaseReport
+from acerto.model.run import Run
+from acerto.report.story import telling_trial
+from acerto.web import results, reviewing
+from acerto.web.case_draft import read_draft
+from acerto.web.exchange import Exchange, threaded
+from acerto.web.running import cancel_run, start_run
+from acerto.web.section import Section
+from acerto.web.standing import SUPERSEDED, is_as_run, is_current
+
+routes = web.RouteTableDef()
+routes.get("/suites/{suite}/runs/{run}/report/{format}")(threaded(results.download))
+
+
+@routes.post("/suites/{suite}/runs")
+@threaded
+def start(x: Exchange) -> web.Response:
+    start_run(x.entry, x.form.get("agent") or None, "resume" in x.form)
+    return x.redirect(x.entry.url)
+
+
+@routes.post("/suites/{suite}/cancel")
+@threaded
+def cancel(x: Exchange) -> web.Response:
+    cancel_run(x.entry)
+    return x.redirect(x.entry.url)
+
+
+def _today(x: Exchange, run: Run, outcome: CaseReport | None = None) -> tuple[Case | None, Message | None]:
+    """The test as it is now, and why this result no longer stands. Results stay readable while a suite is broken."""
+    with suppress(SuiteError):
+        case = next((case for case in x.suite.cases if outcome and case.id == outcome.id), None)
+        if not is_current(x.suite, run):
+            return case, SUPERSEDED
+        if outcome and not (case and is_as_run(x.suite, case, outcome)):
+            return case, say("This test has been changed or deleted since this result.")
+        return case, None
+    return None, None
+
+
+@routes.get("/suites/{suite}/runs/{run}")
+@threaded
+def whole_run(x: Exchange) -> web.Response:
+    run = results.run_named(x)
+    report, page = results.paged_report(x, run)
+    shown = {"only": x.query.get("only", ""), "downloads": results.DOWNLOADS, "stale": _today(x, run)[1]}
+    return x.page("run.html", tab="history", run=run, report=report, page=page, **shown)
+
+
+@routes.get("/suites/{suite}/runs/{run}/cases/{position}")
+@threaded
+def detail(x: Exchange) -> web.Response:
+    run = results.run_named(x)
+    outcome = results.case_named(x, run)
+    trials = outcome.trials = list(outcome.trials)
+    trial = trials[repeat - 1] if (repeat := x.number("repeat", 0, most=len(trials))) else telling_trial(outcome)
+    case, stale = _today(x, run, outcome)
+    return x.page(
+        "detail.html",
+        tab="" if run.id == x.store.runs.latest(run.suite, 1)[0].id else "history",
+        run=run,
+        outcome=outcome,
+        case=case,
+        stale=stale,
+        trials=trials,
+        trial=trial,
+        asked=read_draft({"expect": list(x.store.runs.cases(run.id)[outcome.position].expect)}),
+        judged=reviewing.agreements(x.entry, trial) if trial else {},
+    )
+
+
+@routes.post("/suites/{suite}/trials/{trial}/label")
+@threaded
+def label(x: Exchange) -> web.Response:
+    id, check = x.request.match_info["trial"], x.form.get("check", "")
+    reviewing.give_label(
+        x.entry, id, int(check) if check.isdecimal() and len(check) < 9 else -1, x.form.get("agree") == "yes"
+    )
+    key, _ = reviewing.find_trial(x.entry, id)
+    page = f"{x.entry.url}/runs/{key.run}/cases/{key.position}?repeat={key.repeat + 1}"
+    return x.redirect(page, say("Noted. Your answers measure how far the judge can be trusted."))
+
+
+@routes.post("/suites/{suite}/trials/{trial}/promote")
+@threaded
+def promote(x: Exchange) -> web.Response:
+    reviewing.make_regression(x.entry, x.request.match_info["trial"])
+    return x.redirect(x.entry.url, say("It is now a regression test."))
+
+
+SECTION = Section(routes)

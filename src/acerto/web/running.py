@@ -1,0 +1,55 @@
+"""Starting and stopping a suite's runs and chats, so that they never get in each other's way."""
+
+from acerto.model.case import Case
+from acerto.model.message import say
+from acerto.run.options import Options
+from acerto.suite.suite import Suite
+from acerto.web.chat import Chat
+from acerto.web.folder import Entry
+from acerto.web.job import Job
+from acerto.web.refusals import Busy, NotFound, Refusal
+
+_CHATS_KEPT = 8
+
+
+def _has_one_backend(suite: Suite) -> bool:
+    """A world at a fixed address, or a real test backend, can serve one conversation at a time."""
+    return bool({"listen", "external"} & set(suite.settings.world or ()))
+
+
+def start_run(entry: Entry, agent: str | None = None, resume: bool = False) -> Job:
+    with entry.starting:
+        if entry.running:
+            raise Busy(say("These tests are already running. Wait for the run to end, or cancel it."))
+        suite = entry.fresh_suite()
+        if not any(case.active and case.split == "dev" for case in suite.cases):
+            raise Refusal(say("There is no active test to run. Add one, or switch one on."))
+        if _has_one_backend(suite):
+            entry.close_chats()
+        entry.job = Job(suite, entry.store, Options(agent=agent, resume=resume))
+        return entry.job
+
+
+def cancel_run(entry: Entry) -> None:
+    if job := entry.running:
+        job.stop(say("The run was cancelled."))
+
+
+def start_chat(entry: Entry, setting: Case | None) -> Chat:
+    with entry.starting:
+        suite = entry.fresh_suite()
+        if _has_one_backend(suite):
+            if entry.running:
+                raise Busy(say("This suite's backend serves one conversation at a time. Wait for the run to end."))
+            entry.close_chats()
+        while len(entry.chats) >= _CHATS_KEPT:
+            entry.chats.pop(next(iter(entry.chats))).close()
+        chat = Chat(suite, setting or Case(""))
+        entry.chats[chat.key] = chat
+        return chat
+
+
+def find_chat(entry: Entry, key: str) -> Chat:
+    if key not in entry.chats:
+        raise NotFound(say("This chat has ended. Start a new one."))
+    return entry.chats[key]
