@@ -39,39 +39,80 @@ def _hand_back(future: "asyncio.Future[Any]", value: Any, error: BaseException |
         future.get_loop().call_soon_threadsafe(settle)
 
 
-_Inbox = queue.SimpleQueue[tuple[Callable[[], Any], "asyncio.Future[Any]"]]
-_idle: list[_Inbox] = []
+class _Job:
+    __slots__ = ("context", "function", "future", "interrupted", "thread")
+
+    def __init__(self, function: Callable[[], Any], future: "asyncio.Future[Any]") -> None:
+        self.function = function
+        self.future = future
+        self.context = contextvars.copy_context()
+        # Set while the function runs.
+        self.thread: int | None = None
+        self.interrupted = False
+
+    def run(self) -> tuple[Any, BaseException | None]:
+        try:
+            self.thread = threading.get_ident()
+            return self.context.run(self.function), None
+        except BaseException as error:
+            return None, error
+        finally:
+            self.thread = None
+
+    def interrupt(self) -> None:
+        """Raise SystemExit in the function, as soon as it next runs a line of Python."""
+        import ctypes
+
+        self.interrupted = True
+        if thread := self.thread:
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(SystemExit))
 
 
-def _serve(inbox: _Inbox) -> None:
+_idle: list[queue.SimpleQueue[_Job]] = []
+
+
+def _serve(inbox: queue.SimpleQueue[_Job]) -> None:
     while True:
         try:
-            function, future = inbox.get(timeout=_IDLE_SECONDS)
+            job = inbox.get(timeout=_IDLE_SECONDS)
         except queue.Empty:
             with suppress(ValueError):  # Not idle after all: a job is on its way.
                 _idle.remove(inbox)
                 return
             continue
-        value = error = None
-        try:
-            value = function()
-        except BaseException as raised:
-            error = raised
+        value, error = job.run()
+        if job.interrupted:
+            # The exception may be still to come, and must not land in another job.
+            return
         _idle.append(inbox)
-        _hand_back(future, value, error)
+        _hand_back(job.future, value, error)
 
 
-def in_thread(function: Callable[[], T]) -> "asyncio.Future[T]":
-    """Run it in a daemon thread. Whatever it raises comes back inside Raised."""
-    future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+def _start(function: Callable[[], Any]) -> _Job:
+    job = _Job(function, asyncio.get_running_loop().create_future())
     try:
         inbox = _idle.pop()
     except IndexError:
         inbox = queue.SimpleQueue()
         threading.Thread(target=_serve, args=(inbox,), daemon=True, name="acerto-call").start()
-    context = contextvars.copy_context()
-    inbox.put((lambda: context.run(function), future))
-    return future
+    inbox.put(job)
+    return job
+
+
+def in_thread(function: Callable[[], T]) -> "asyncio.Future[T]":
+    """Run it in a daemon thread. Whatever it raises comes back inside Raised."""
+    return _start(function).future
+
+
+async def in_guest_thread(function: Callable[[], T]) -> T:
+    """As `in_thread`, and stopped once nobody waits: a loop left spinning would slow every later trial."""
+    job = _start(function)
+    try:
+        value: T = await job.future
+    except asyncio.CancelledError:
+        job.interrupt()
+        raise
+    return value
 
 
 class GuestLoop:
