@@ -1,0 +1,133 @@
+import pytest
+
+import acerto
+from acerto.importers.formats import import_file
+from support.promptfoo_tests import PASSES, write_config
+from support.scripted_model import ScriptedModel, verdict
+
+YES = [{"type": "equals", "value": "yes"}]
+
+
+def imported(project, config):
+    draft = import_file(project.write("promptfooconfig.yaml", config))
+    draft.write(project.folder)
+    return draft, "\n".join(draft.left_lines(9))
+
+
+def test_each_assertion_passes_and_fails_where_it_did_in_promptfoo(project):
+    draft = import_file(write_config(project))
+    draft.write(project.folder)
+    assert draft.left == {}
+    assert [case.status for case in project.run().cases] == ["pass" if passes else "fail" for passes in PASSES]
+
+
+def test_an_http_provider_gets_the_same_request(project, serve, monkeypatch):
+    got = []
+
+    async def agent(request):
+        got.append((request.headers["Authorization"], request.query["lang"], await request.json()))
+        return {"data": [{"text": "yes"}]}
+
+    monkeypatch.setenv("BOT_KEY", "secret-key-1")
+    config = {
+        "method": "POST",
+        "headers": {"Authorization": "Bearer {{ env.BOT_KEY }}"},
+        "queryParams": {"lang": "{{lang}}"},
+        "body": '{"message": "{{prompt}}", "raw": "{{input}}"}',
+        "transformResponse": "json?.data[0].text",
+    }
+    tests = [{"vars": {"input": 'a "b" ${HOME}', "lang": "es"}, "assert": YES}]
+    provider = {"id": serve(agent), "config": config}
+    imported(project, {"prompts": ["Q: {{ input | upper }}"], "providers": [provider], "tests": tests})
+    assert project.run().verdict == "pass"
+    assert got == [("Bearer secret-key-1", "es", {"message": 'Q: A "B" ${HOME}', "raw": 'a "b" ${HOME}'})]
+    assert "secret-key-1" not in (project / "suite.yaml").read_text()
+
+
+def test_a_model_gets_each_cases_system_and_user_message_and_the_grader_is_the_judge(project, serve):
+    model, judge = ScriptedModel(["Hola"]), ScriptedModel([verdict(False)])
+    chat = [{"role": "system", "content": "Answer in {{lang}}."}, {"role": "user", "content": "Hi"}]
+    project.write("chat.json", chat)
+    agent, grader = (
+        {"id": "openai:chat:m", "config": {"apiBaseUrl": m.settings(serve)["base_url"]}} for m in (model, judge)
+    )
+    default = {"options": {"provider": grader}, "assert": [{"type": "llm-rubric", "value": "It is in {{lang}}"}]}
+    tests = [{"vars": {"lang": ["Spanish", "French"]}}]
+    _, left = imported(
+        project, {"prompts": "file://chat.json", "providers": [agent], "defaultTest": default, "tests": tests}
+    )
+    assert (project.run(concurrency=1).summary.failed, left) == (2, "")
+    assert [(a.system.strip(), a.said) for a in model.asked] == [
+        ("Answer in Spanish.", "Hi"),
+        ("Answer in French.", "Hi"),
+    ]
+    assert "It is in French" in judge.asked[-1].text
+
+
+def test_files_scenarios_references_and_prompts_multiply_as_they_did(project):
+    project.write("prompts.txt", "{{a}}\n---\n{{a}}{{b}}\n")
+    project.write(
+        "tests/one.yaml", [{"vars": {"a": "file://word.txt"}, "assert": [{"$ref": "#/assertionTemplates/y"}]}]
+    )
+    project.write("word.txt", "yes\n")
+    scenario = {"config": [{"vars": {"b": "1"}}, {"vars": {"b": "2"}}], "tests": [{"vars": {"a": "x"}, "assert": YES}]}
+    config = {"prompts": ["file://prompts.txt"], "providers": ["echo"], "defaultTest": {"vars": {"b": ""}}}
+    config |= {"tests": "file://tests/*.yaml", "scenarios": [scenario], "assertionTemplates": {"y": YES[0]}}
+    draft, left = imported(project, config | {"evaluateOptions": {"repeat": 2}})
+    assert ([case["input"] for case in draft.cases], left) == (["yes", "yes", "x", "x1", "x", "x2"], "")
+    assert project.run().summary.passed == 4
+
+
+def test_all_that_is_left_behind_is_listed_with_its_line(project):
+    project.write(
+        "promptfooconfig.yaml",
+        """
+        prompts: ["{{q}}", "file://make.py:prompt"]
+        providers: [echo, "bedrock:x", {id: "openai:m", config: {top_p: 1}}]
+        redteam: {}
+        tests:
+          - {vars: {q: "yes"}, assert: [{type: equals, value: "yes"}, {type: similar, value: "yes"}], threshold: 0.5}
+          - {vars: {q: "b"}, assert: [{type: javascript, value: "false"}], novelty: 1}
+          - {vars: {q: "c"}, options: {transform: output.trim()}, assert: [{type: contains, value: c}]}
+          - {vars: {q: "{% if x %}"}, assert: [{type: regex, value: "("}]}
+          - {vars: {q: "d"}, assert: [{type: regex, value: "("}]}
+          - https://sheets.example/1
+        """,
+    )
+    ran = project.cli("import", "promptfooconfig.yaml", "--strict")
+    assert ran.code == 2
+    lines = (project / "imported/not-imported.txt").read_text().splitlines()
+    named = {1: ["make.py"], 2: ["bedrock:x", "top_p"], 3: ["redteam"], 5: ["similar", "threshold"]}
+    named |= {
+        6: ["javascript", "novelty", "active: false"],
+        7: ["output.trim()"],
+        8: ["{%"],
+        9: ["regex"],
+        10: ["fetched"],
+    }
+    for number, words in named.items():
+        for word in words:
+            assert any(f"yaml:{number}" in line and word in line for line in lines), word
+            assert word in ran.out
+    [case] = acerto.run(project / "imported").cases
+    assert case.tags == ("partly-imported",)
+
+
+def test_a_response_transform_that_is_code_stops_the_run_until_it_is_rewritten(project):
+    provider = {"id": "http://127.0.0.1:9", "config": {"method": "POST", "transformResponse": "json.a.join()"}}
+    _, left = imported(project, {"prompts": ["hi"], "providers": [provider], "tests": [{"assert": YES}]})
+    assert "json.a.join()" in left
+    with pytest.raises(acerto.SuiteError, match="OUTPUT_PATH"):
+        project.run()
+
+
+def test_nothing_is_overwritten(project):
+    project.write("cases.yaml", "mine")
+    with pytest.raises(acerto.UsageError, match="already there"):
+        imported(project, {"prompts": ["hi"], "providers": ["echo"], "tests": [{"assert": YES}]})
+    assert ((project / "cases.yaml").read_text(), (project / "suite.yaml").exists()) == ("mine", False)
+
+
+def test_too_many_combinations_are_refused_before_they_are_made(project):
+    with pytest.raises(acerto.SuiteError, match="over 100,000"):
+        imported(project, {"prompts": ["hi"], "tests": [{"vars": {f"v{n}": list("abcdefghij") for n in range(12)}}]})
