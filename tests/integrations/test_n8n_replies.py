@@ -1,7 +1,7 @@
 """What n8n answers, from a stand-in. test_real_n8n.py holds the same against n8n itself."""
 
 import pytest
-from aiohttp import web
+from aiohttp import ClientSession, web
 
 STARTED = {"message": "Workflow was started"}
 
@@ -34,3 +34,14 @@ def test_a_webhook_that_is_not_registered_is_explained(project, serve, path, nam
 def test_intermediate_steps_are_the_agents_calls(project, serve):
     reply = {"intermediateSteps": [{"action": {"tool": "Refund", "toolInput": {"order": 7}}, "observation": "ok"}]}
     assert trial_with(project, serve, reply, {"never_calls": [{"tool": "Refund", "args": {"order": 7}}]}).harm
+
+
+def test_a_step_that_the_world_saw_counts_once(project, serve):
+    async def n8n(request):
+        async with ClientSession() as session:
+            await session.post(f"{request.headers['X-Acerto-World']}/tools/send", json={})
+        return {"intermediateSteps": [{"action": {"tool": name}} for name in ("Shop_send", "Calculator")]}
+
+    world, cases = {"tools": {"send": {"action": True}}}, [{"input": "hi", "expect": {"calls": ["send"]}}]
+    report = project.run({"agent": {"http": serve(n8n)}, "world": world, "cases": cases})
+    assert [call.tool for call in report.cases[0].trials[0].calls] == ["send", "Calculator"]

@@ -1,5 +1,6 @@
 """The usual slips with an n8n webhook, known by what n8n answers."""
 
+from acerto.model.ledger import Call
 from acerto.model.message import Message, say
 from acerto.model.values import Json
 
@@ -23,3 +24,9 @@ def early_answer(reply: Json) -> Message | None:
         "n8n answered before the workflow had run. In the Webhook node, set Respond to When Last Node Finishes; "
         "or give the suite a `world.settle` to wait for its calls."
     )
+
+
+def without_echoes(steps: list[Call], ledger: list[Call]) -> list[Call]:
+    """An AI Agent node reports a call over MCP as `NODE_tool`, and the world has that one already."""
+    seen = tuple({f"_{call.tool}" for call in ledger})
+    return [step for step in steps if not step.tool.endswith(seen)]

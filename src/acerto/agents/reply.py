@@ -5,7 +5,7 @@ import math
 from pydantic import Field
 
 from acerto.agents.agent import Conversation
-from acerto.agents.n8n import early_answer
+from acerto.agents.n8n import early_answer, without_echoes
 from acerto.agents.reported_calls import read_calls
 from acerto.model.ceilings import MB, REPLY_BYTES
 from acerto.model.errors import AgentError
@@ -32,7 +32,10 @@ class ReplyPaths(Spec):
             conversation.usage.add_cost(as_cost(cost))
         calls = self._calls_in(reply)
         if calls is not MISSING:
-            conversation.reported_calls = (conversation.reported_calls or []) + read_calls(calls)
+            made = read_calls(calls)
+            if conversation.world and isinstance(reply, dict) and "intermediateSteps" in reply:
+                made = without_echoes(made, conversation.world.world.ledger)
+            conversation.reported_calls = (conversation.reported_calls or []) + made
         if self.output is None:
             return reply
         output = json_path(self.output).find(reply)
