@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from acerto.model.ledger import Call, Outcome
-from acerto.model.message import Message, clip, say
+from acerto.model.message import Message, say
 from acerto.model.trial import Tokens
 from acerto.model.values import Json, Record
 from acerto.monitor.span import Span
@@ -22,7 +22,8 @@ class _Tree:
         self._by_id = {span.id: span for span in spans}
         tops = [span for span in self.spans if span.parent not in self._by_id]
         self.roots = [span for span in tops if not span.parent or span.remote_parent]
-        self.has_gaps = len(tops) > len(self.roots)
+        # Services filter out their plumbing's spans, so only a hole among the agent's own is a gap.
+        self.has_gaps = any(span.kind != "other" and span.parent and not span.remote_parent for span in tops)
 
     def above(self, span: Span) -> Iterator[Span]:
         for _ in range(_DEEPEST):
@@ -86,7 +87,7 @@ def _why_no_answer(trace: Trace, tree: _Tree, speakers: list[Span]) -> Message |
         )
     last = [max(speakers, key=lambda span: (span.end, -tree.depth(span)))] if speakers else []
     if failed := next((span.error for span in (*tree.roots, *last) if span.error), None):
-        return Message(clip(failed, 2000))
+        return Message(failed)
     if trace.output is None and trace.input is None:
         return say(
             "its spans hold no input or output. Switch on content capture: for OpenTelemetry GenAI, set "

@@ -12,11 +12,12 @@ from msgspec import Struct
 # From 5% to about 21%. A larger rise is noticed sooner, and a smaller one later.
 _ODDS_RATIO = 5.0
 # The baseline is an estimate, so the test takes the upper end of this many standard errors.
-_CAUTION = 1.5
+_CAUTION = 1.0
 _LOWEST_RATE, _HIGHEST_RATE = 0.01, 0.999
 # A baseline from live traffic keeps learning from quiet stretches until it has this many, and then stands.
 LEARNS_UNTIL = 5000
-_RELEARN_EVERY = 20
+# The weights lag behind it, so that a fall is tested against the baseline from before the fall.
+_RELEARN_EVERY = 300
 
 
 class Cusum(Struct, array_like=True, gc=False):

@@ -21,6 +21,8 @@ from acerto.runtime.resources import Resources
 from acerto.suite.suite import Suite
 from acerto.verdict.status import trial_status
 
+_LONGEST_REASON = 500
+
 
 class Grader:
     def __init__(self, suite: Suite, sample: float) -> None:
@@ -106,4 +108,4 @@ def _reason(status: TraceStatus, results: list[Result], trace: Trace) -> Message
     if causes:
         gravest = next((result for result in causes if result.severity == "critical"), causes[0])
         return joined([gravest.name, gravest.reason], ": ")
-    return trace.error
+    return Message(clip(trace.error, _LONGEST_REASON)) if trace.error and not trace.error.code else trace.error

@@ -45,7 +45,7 @@ def _read_trace(item: Json) -> Trace:
         raise UsageError(say("`vars` must be an object."))
     error = None
     if item.get("error"):
-        error = Message(clip(as_text(item["error"]), 2000))
+        error = Message(as_text(item["error"]))
     elif item.get("output") is None:
         error = say("the trace has no `output`. Send the agent's reply, or `error` where it gave none.")
     version = item.get("version")

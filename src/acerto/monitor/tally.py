@@ -54,6 +54,8 @@ class Tally:
         if grade.by_judge != "skipped":
             state.recent_judged = (state.recent_judged + grade.by_judge[0])[-size:]
         elif earlier is None or was.by_rules != grade.by_rules:
+            if earlier:
+                state.recent = "".join(state.recent.rsplit(was.by_rules[0], 1))
             state.recent = (state.recent + ("n" if trace.no_agent else grade.by_rules[0]))[-size:]
         raised = self._count(state.rules, trace.id, grade.by_rules, was.by_rules)
         raised += self._count(state.judged, trace.id, grade.by_judge, was.by_judge)

@@ -61,7 +61,9 @@ class MonitorSpec(Spec):
     false_alarm_every: Annotated[PositiveCount, Field(ge=100)] = Field(
         100_000, description="Each drift test gives at most one false alarm in this many healthy traces, on average."
     )
-    notify: UrlText | None = Field(None, description="A webhook that gets one POST for each move of the switch.")
+    notify: Annotated[UrlText | None, BeforeValidator(lambda url: url or None)] = Field(
+        None, description="A webhook that gets one POST for each move of the switch."
+    )
     notify_signals: StrictBool = Field(False, description="Post each new signal to the webhook too.")
     max_cost_per_day: Amount = Field(10.0, description="The most that the judge may cost in a day (UTC).")
     max_judged_per_day: Count = Field(10_000, description="The most traces that the judge sees in a day (UTC).")
