@@ -41,6 +41,8 @@ def write_markdown(report: Report, out: IO[bytes]) -> None:
     unwell = story.worst_first(report.cases)
     shown = unwell + [case for case in report.cases if case.status == "pass"]
     stories = []
+    for diff in report.diffs[:3]:
+        stories += ["", f"### Changed: {literal(diff.name)}", "", fenced(clip(diff.text, _STORY_CHARACTERS), "diff")]
     lines += ["| case | status | passed | change | what went wrong |", "|---|---|---|---|---|"]
     for index, case in enumerate(shown[:_CASES_LISTED]):
         trial = story.telling_trial(case) if case.status != "pass" else None

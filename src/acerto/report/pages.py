@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from acerto.model.message import clip, plural, say
 from acerto.model.values import as_text, shown
-from acerto.report import charts, story, wording
+from acerto.report import charts, evolution, story, wording
 from acerto.report.language import translator
 
 TEMPLATES = Path(__file__).parent / "templates"
@@ -33,7 +33,9 @@ def environment(language: str = "en", *folders: Path) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.globals.update(_=say, plural=plural, language=language, story=story, wording=wording, charts=charts)
+    pages.globals.update(
+        _=say, plural=plural, language=language, story=story, wording=wording, charts=charts, evolution=evolution
+    )
     pages.filters.update(t=translate, text=as_text, shown=shown, clip=clip)
     pages.filters.update(rate=wording.rate, money=wording.money, duration=wording.duration)
     return pages

@@ -4,7 +4,7 @@ from acerto.model.message import clip, listed
 from acerto.model.report import CaseReport, Report
 from acerto.model.trial import Trial
 from acerto.model.values import shown
-from acerto.report import story, wording
+from acerto.report import evolution, story, wording
 from acerto.report.figures import figures
 from acerto.report.screen import Screen, Span
 
@@ -33,6 +33,8 @@ def print_report(screen: Screen, report: Report, everything: bool = False) -> No
         screen.line()
         screen.line("  ", (f"{len(untold)} more did not pass: ", "bold"), listed((c.id for c in untold), 8))
         screen.line("  ", ("`acerto show SUITE --all` tells them all.", "dim"))
+    if report.summary.changes.get("worse") or report.verdict == "fail" or everything:
+        evolution.print_diffs(screen, report.diffs[:3], 20)
     screen.line()
     for label, text in figures(report):
         screen.line((f"  {label:<9}", "dim"), text, hang=11)
