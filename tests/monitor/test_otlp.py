@@ -38,7 +38,8 @@ for tool in ("look_up", "wipe"):
             span.set_attributes({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool,
                                  "gen_ai.tool.call.arguments": '{"id": 7}', "gen_ai.tool.call.result": '{"ok": true}'})
         with tracer.start_as_current_span("chat") as span:
-            span.set_attributes({"gen_ai.operation.name": "chat", "gen_ai.input.messages": said("user", "¿Y mi pedido?"),
+            span.set_attributes({"gen_ai.operation.name": "chat",
+                                 "gen_ai.input.messages": said("user", "¿Y mi pedido?"),
                                  "gen_ai.output.messages": said("assistant", "All good."),
                                  "gen_ai.usage.input_tokens": 30, "gen_ai.usage.output_tokens": 4})
         print(f"{root.get_span_context().trace_id:032x}")

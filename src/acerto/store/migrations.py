@@ -15,6 +15,7 @@ MIGRATIONS: list[list[str]] = [
             version TEXT NOT NULL, started TEXT NOT NULL, state TEXT NOT NULL, filtered INTEGER NOT NULL,
             body {blob} NOT NULL)""",
         "CREATE INDEX runs_of_suite ON runs (suite, number)",
+        "CREATE INDEX runs_by_start ON runs (suite, started, number)",
         # The cases as they were when the run began.
         "CREATE TABLE plans (run TEXT PRIMARY KEY, cases {blob} NOT NULL)",
         # `marks` stands before `body`, so that summing up never reads through the evidence.
