@@ -5,9 +5,11 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 
+from acerto.model.evolution import Diff, Difference, Noise, TrendPoint
 from acerto.model.gate import Gate
 from acerto.model.message import Message
 from acerto.model.result import Status
+from acerto.model.setup import Setup
 from acerto.model.shard import Shard
 from acerto.model.trial import Trial
 from acerto.model.values import Json, Record
@@ -57,6 +59,32 @@ class Summary(Struct):
     # Failed trials by their gravest failed check, and trials with only a minor one.
     by_severity: dict[str, int] = {}
     changes: dict[str, int] = {}
+    # From the suite's `costs`. Neither is part of `cost` or `cost_per_pass`.
+    review_minutes: float | None = None
+    review_minutes_per_pass: float | None = None
+    failure_cost: float | None = None
+    failure_cost_per_pass: float | None = None
+    # Where the suite is too small for its own `pass_rate`: how many ordinary cases, all passing, would show it.
+    cases_needed: int | None = None
+
+
+class Outcome(Struct, gc=False):
+    """As much of a case's line in a report as a comparison needs."""
+
+    id: str
+    status: Status
+    passed: int = 0
+    failed: int = 0
+    errors: int = 0
+    fingerprint: str = ""
+    history: str = ""
+
+
+class Looks(Struct):
+    """Runs that took in holdout cases, and how many of them were shown in full."""
+
+    runs: int
+    revealed: int
 
 
 class CaseReport(Struct, gc=False):
@@ -81,6 +109,8 @@ class CaseReport(Struct, gc=False):
     hidden: bool = False
     position: int = 0
     fingerprint: str = ""
+    # A letter for each recent whole run, ending with this one: pass, fail, error or mixed. `|` is a new version.
+    history: str = ""
     input: Json = None
     expected: Json = None
     row: dict[str, str] | None = None
@@ -110,6 +140,17 @@ class Report(Struct, kw_only=True):
     # The options that left cases out; empty for a whole run.
     filters: Record = {}
     stopped: Message | None = None
+    setup: Setup | None = None
+    # The run whose evidence this one graded again.
+    regrade_of: str | None = None
+    # Against the baseline: the paired difference, and what changed in the agent.
+    difference: Difference | None = None
+    diffs: list[Diff] = []
+    noise: Noise | None = None
+    # Advice that says nothing against this run.
+    hints: list[Message] = []
+    holdout_looks: Looks | None = None
+    trend: list[TrendPoint] = []
     shard: Shard | None = None
     cases: list[CaseReport] = []
 

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from acerto.model.gate import Gate
 from acerto.model.message import Message
 from acerto.model.report import Report
+from acerto.model.setup import Setup
 from acerto.model.shard import Shard
 from acerto.model.values import Record
 
@@ -22,6 +23,8 @@ class Version(Struct):
     tools: Record = {}
     # Path, relative to the suite, to the SHA-256 of its content.
     files: dict[str, str] = {}
+    # The name under `agents` that it was first run by.
+    agent: str | None = None
 
 
 class Run(Struct, kw_only=True):
@@ -44,6 +47,13 @@ class Run(Struct, kw_only=True):
     warnings: list[Message] = []
     # Of what is outside both the cases and the version, and can change a result: the state and the judge.
     setting_fingerprint: str = ""
+    setup: Setup | None = None
+    hints: list[Message] = []
+    # Whether stars in its evidence may stand for a secret.
+    had_secrets: bool = False
+    keep_runs: int | None = None
+    # A regrade is a run of its own, with its original's start.
+    regrade_of: str | None = None
     shard: Shard | None = None
     # Once it has ended: the report without its cases.
     report: Report | None = None

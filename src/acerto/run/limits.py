@@ -1,10 +1,12 @@
-"""A suite's limit on runs in a day."""
+"""A suite's limits on runs: how many may start in a day, and how many are kept."""
 
 from datetime import datetime, timedelta
 
 from acerto.model.clock import now
 from acerto.model.errors import UsageError
 from acerto.model.message import say
+from acerto.model.run import Run
+from acerto.store.pruning import runs_to_prune
 from acerto.store.store import Store
 from acerto.suite.suite import Suite
 
@@ -16,13 +18,10 @@ class LimitReached(UsageError):
 
 
 def claim_run(store: Store, suite: Suite) -> None:
-    """Count one more run, or refuse it. Starts are kept apart from runs, which may be pruned."""
+    """Count one more run, or refuse it."""
     most = suite.settings.limits.runs_per_day if suite.settings.limits else None
-    if most is None:
-        return
-    starts = [s for s in store.records.get(suite.name, "starts", "day", list[str]) or [] if s > now(_DAY)]
-    if len(starts) >= most:
-        free = datetime.fromisoformat(starts[-most]) + _DAY + timedelta(minutes=1)
+    if most is not None and (oldest := store.runs.claim_start(suite.name, now(_DAY), most)):
+        free = datetime.fromisoformat(oldest) + _DAY + timedelta(minutes=1)
         raise LimitReached(
             say(
                 "This suite has had its {n} runs in 24 hours. You can run it again at {time}.",
@@ -30,4 +29,18 @@ def claim_run(store: Store, suite: Suite) -> None:
                 time=f"{free:%Y-%m-%d %H:%M} UTC",
             )
         )
-    store.records.save(suite.name, "starts", "day", [*starts, now()])
+
+
+def prune_runs(store: Store, run: Run, keep: int) -> None:
+    """Delete all but the newest runs, sparing any that is or will next be a baseline, or that may still be running."""
+    old = runs_to_prune(store, run.suite, keep, None)
+    if not old:
+        return
+    newest = store.runs.whole(run.suite, 1)
+    # Whatever version runs next, its baseline is one of these two.
+    baselines = [*newest, *(store.runs.whole(run.suite, 1, other_than_version=newest[0].version) if newest else ())]
+    spared = {run.id, run.report and run.report.baseline, *(baseline.id for baseline in baselines)}
+    spared |= {kept.regrade_of for kept in [*store.runs.latest(run.suite, keep), *baselines]}
+    for gone in old:
+        if gone.id not in spared:
+            store.runs.delete(gone.id)

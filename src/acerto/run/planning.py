@@ -15,7 +15,7 @@ from acerto.run.limits import claim_run
 from acerto.run.options import Options
 from acerto.run.resume import Progress, cases_to_resume, run_to_resume
 from acerto.run.selection import select_cases
-from acerto.run.version import setting_fingerprint, version_of
+from acerto.run.version import fingerprint_of, is_opaque, setup_of, version_of
 from acerto.store.store import Store
 from acerto.suite.agent_reader import NamedAgent
 from acerto.suite.suite import Suite
@@ -44,6 +44,7 @@ class Plan:
 
     def record(self, store: Store) -> None:
         """Put the run in the store. Nothing is written before this."""
+        self.run.had_secrets |= bool(self.suite.secrets)
         if self.resumed:
             store.runs.save(self.run, cases=self.stored_cases())
             return
@@ -59,12 +60,13 @@ def new_run_id() -> str:
 def plan_run(suite: Suite, store: Store, options: Options) -> Plan:
     agent = suite.agent(options.agent)
     version, contents = version_of(suite, agent, options.agent_version)
-    setting, repeat = setting_fingerprint(suite), options.repeat or suite.settings.repeat
+    setup = setup_of(suite, options)
+    setting, repeat = fingerprint_of(setup), options.repeat or suite.settings.repeat
     earlier = run_to_resume(store, suite, version.id, options) if options.resume else None
     if earlier:
         selected = [] if earlier.filters else select_cases(suite, replace(options, split=earlier.split), store)
         cases = cases_to_resume(store, suite, earlier, selected, setting)
-        run = replace(earlier, state="running", stopped=None, report=None, gate=suite.gate)
+        run = replace(earlier, state="running", stopped=None, report=None, gate=suite.gate, regrade_of=None)
         run.repeat = max(run.repeat, options.repeat or 0)
     else:
         cases = select_cases(suite, options, store)
@@ -82,7 +84,14 @@ def plan_run(suite: Suite, store: Store, options: Options) -> Plan:
             setting_fingerprint=setting,
         )
     run.path, run.reveal = str(suite.path) if suite.path else None, options.reveal
-    run.warnings = _warnings(suite, run, cases)
+    run.setup, run.keep_runs = setup, suite.settings.limits.keep_runs if suite.settings.limits else None
+    run.warnings, run.hints = _warnings(suite, run, cases), []
+    if is_opaque(agent, version):
+        # It matters once runs can't be told apart.
+        at_stake = run.gate.no_worse or (not earlier and store.runs.latest(suite.name, 1, version=version.id))
+        (run.warnings if at_stake else run.hints).append(
+            say("acerto can't see when this agent changes. Set its `version` or `watch` to compare versions.")
+        )
     if options.resume and not earlier:
         run.warnings.append(say("There was no run of this version to resume, so this is a new one."))
     progress = Progress.of(store, run) if earlier else Progress()
@@ -95,7 +104,9 @@ def _warnings(suite: Suite, run: Run, cases: list[Case]) -> list[Message]:
     warnings = [joined(doubt, ": ") for doubt in doubts[:_MOST_DOUBTS]]
     if len(doubts) > _MOST_DOUBTS:
         warnings.append(say("`acerto check` lists {n} more like these.", n=len(doubts) - _MOST_DOUBTS))
-    if run.filters.keys() - {"shard"}:
+    if run.filters.get("failed") and not cases:
+        warnings.append(say("--failed found nothing to run: no chosen case failed last time."))
+    elif run.filters.keys() - {"shard"}:
         active = sum(case.active for case in suite.cases)
         warnings.append(
             say("Filters chose {n} of {all} cases: the verdict is on those alone.", n=len(cases), all=active)

@@ -7,15 +7,21 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from acerto.model.case import Case
-from acerto.model.message import say
-from acerto.model.report import CaseReport, Report
+from acerto.model.message import Message, say
+from acerto.model.report import CaseReport, Report, Summary
 from acerto.model.run import Run
 from acerto.model.trial import Trial
 from acerto.run.baseline import Baseline
+from acerto.run.holdout import looks_at, note_look
+from acerto.run.limits import prune_runs
+from acerto.run.past import add_past, trend_of
+from acerto.run.version import digest_of
+from acerto.run.version_diff import setup_warnings, stored_diffs
 from acerto.store.store import Store
 from acerto.verdict.change import change_of
 from acerto.verdict.decide import decide
-from acerto.verdict.summary import summarise
+from acerto.verdict.paired import paired_difference
+from acerto.verdict.summary import cases_needed, summarise
 from acerto.verdict.tally import Tally
 from acerto.verdict.warnings import warnings_for
 
@@ -101,9 +107,12 @@ def report_of(run: Run, tally: Tally, baseline: Baseline | None = None) -> Repor
         case.hidden = case.split == "holdout" and not run.reveal
         if baseline:
             case.change = change_of(case, baseline.cases.get(case.id))
-    summary = summarise(tally)
+    summary = summarise(tally, run.setup.costs if run.setup else None)
+    summary.cases_needed = cases_needed(tally, run.gate.pass_rate)
     verdict, reasons = decide(tally, summary, run.gate, run.stopped)
     warnings = [*run.warnings, *warnings_for(tally, summary, run.gate)]
+    if baseline:
+        warnings += _baseline_warnings(run, baseline, summary)
     if run.stopped and verdict == "fail":
         warnings.insert(0, run.stopped)
     return Report(
@@ -125,17 +134,38 @@ def report_of(run: Run, tally: Tally, baseline: Baseline | None = None) -> Repor
         gate=run.gate,
         filters=run.filters,
         stopped=run.stopped,
+        setup=run.setup,
+        regrade_of=run.regrade_of,
+        difference=baseline and paired_difference(ran, baseline.cases, baseline.version == run.version),
+        hints=run.hints,
         shard=run.shard,
         cases=ran,
     )
 
 
+def _baseline_warnings(run: Run, baseline: Baseline, summary: Summary) -> Iterator[Message]:
+    if baseline.version == run.version:
+        yield say(
+            "The baseline is a run of this same version: what changed is noise, or a change that acerto can't see."
+        )
+    if summary.changes.keys() & {"worse", "improved"}:
+        yield from setup_warnings(baseline.setup, run.setup)
+
+
 def conclude(store: Store, run: Run, cases: Sequence[Case], baseline: Baseline | None) -> Report:
     """End a run whose trials are all stored: decide, save the verdict, and give the report."""
-    report = report_of(run, tally_of(store, run, cases), baseline)
+    tally = tally_of(store, run, cases)
+    if run.setup:
+        run.setup.cases = digest_of(sorted(case.fingerprint for case in tally.cases))
+    report = report_of(run, tally, baseline)
+    add_past(store, run, report, baseline)
+    if baseline:
+        report.diffs = stored_diffs(store, run.suite, baseline.version, run.version)
     run.state = "stopped" if run.stopped else "finished"
     run.report = replace(report, cases=[])
     store.runs.save(run, report.cases)
+    if run.keep_runs and not run.regrade_of:
+        prune_runs(store, run, run.keep_runs)
     return with_trials(store, report, run.reveal)
 
 
@@ -147,6 +177,11 @@ def stored_report(store: Store, run: Run, reveal: bool = False) -> Report:
 
 
 def with_trials(store: Store, report: Report, reveal: bool = False) -> Report:
+    """Complete a report with what stays in the store: its trials, its trend and the looks at the holdout."""
+    report.trend = trend_of(store, report.suite, report.agent, report.started)
+    if any(case.split == "holdout" for case in report.cases):
+        note_look(store, report.suite, report.run, reveal)
+        report.holdout_looks = looks_at(store, report.suite)
     for case in report.cases:
         case.hidden = False
         if case.split == "holdout" and not reveal:

@@ -6,8 +6,11 @@ from acerto.model.case import Case
 from acerto.model.errors import UsageError
 from acerto.model.message import joined, nearest, say
 from acerto.run.options import Options
+from acerto.run.reporting import stored_report
 from acerto.store.store import Store
 from acerto.suite.suite import Suite
+
+_RUNS_SEARCHED = 50
 
 
 def select_cases(suite: Suite, options: Options, store: Store) -> list[Case]:
@@ -24,12 +27,26 @@ def select_cases(suite: Suite, options: Options, store: Store) -> list[Case]:
     if options.tag:
         cases = [case for case in cases if not set(options.tag).isdisjoint(case.tags)]
     if options.failed:
-        last = store.runs.find(suite.name)
-        unwell = {case.id for case in store.runs.outcomes(last.id) if case.status != "pass"}
+        unwell = _not_passing(store, suite.name, suite.agent(options.agent).name)
         cases = [case for case in cases if case.id in unwell]
     if shard := options.shard_numbers():
         cases = cases[shard[0] - 1 :: shard[1]]
     return cases
+
+
+def _not_passing(store: Store, suite: str, agent: str | None) -> set[str]:
+    """By each case's latest result, so that a run of one case does not make the other failures forgotten."""
+    runs = store.runs.latest(suite, _RUNS_SEARCHED, agent=agent or "")
+    if not runs:
+        raise UsageError(say("--failed needs an earlier run of this agent. Run without it first."))
+    statuses: dict[str, str] = {}
+    for run in runs:
+        # A run that was killed has trials, and no outcomes yet.
+        cases = store.runs.brief_outcomes(run.id) if run.report else stored_report(store, run).cases
+        statuses = {case.id: case.status for case in cases} | statuses
+        if run.state == "finished" and not run.filters:
+            break
+    return {id for id, status in statuses.items() if status != "pass"}
 
 
 def _named(pattern: str, cases: list[Case], suite: Suite) -> set[str]:

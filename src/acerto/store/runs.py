@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from acerto.model.case import Case
+from acerto.model.clock import now
 from acerto.model.codec import decode, encode
 from acerto.model.errors import UsageError
 from acerto.model.message import say
-from acerto.model.report import CaseReport
+from acerto.model.report import CaseReport, Outcome
 from acerto.model.run import Run
 from acerto.store.database import Database, Session, insert
+from acerto.store.versions import Versions
 
 _EVERYTHING = 2**62
 
@@ -76,20 +78,75 @@ class Runs:
         rows = self._database.execute(f"{sql} ORDER BY number DESC LIMIT ? OFFSET ?", [*parameters, limit, offset])
         return [decode(body, Run) for (body,) in rows]
 
+    def whole(
+        self,
+        suite: str,
+        limit: int,
+        *,
+        version: str | None = None,
+        other_than_version: str | None = None,
+        agent: str | None = None,
+        before: str | None = None,
+        until: str | None = None,
+    ) -> list[Run]:
+        """Finished, unfiltered runs, the latest to start first: regrading an old run does not make it recent."""
+        given = {"version = ?": version, "version <> ?": other_than_version, "agent = ?": agent}
+        given |= {"started < ?": before, "started <= ?": until}
+        conditions = {condition: value for condition, value in given.items() if value is not None}
+        where = " AND ".join(["suite = ? AND state = 'finished' AND filtered = 0", *conditions])
+        sql = f"SELECT body FROM runs WHERE {where} ORDER BY started DESC, number DESC LIMIT ?"
+        return [decode(body, Run) for (body,) in self._database.execute(sql, [suite, *conditions.values(), limit])]
+
+    def count(self, suite: str) -> int:
+        return int(self._database.execute("SELECT COUNT(*) FROM runs WHERE suite = ?", [suite])[0][0])
+
     def find(self, suite: str, name: str | None = None) -> Run:
-        """The latest run, or the one whose id starts with `name`."""
-        if name in (None, "latest"):
-            if runs := self.latest(suite, 1):
-                return runs[0]
+        """A run by its id or either end of it, `latest` or `previous`; or the last of an agent, version or label."""
+        if name in (None, "latest") and not self.latest(suite, 1):
             raise UsageError(say("The suite {suite} has no run yet. Start one with `acerto run`.", suite=suite))
-        rows = self._database.execute(
-            "SELECT body FROM runs WHERE suite = ? AND substr(id, 1, ?) = ? LIMIT 2", [suite, len(name or ""), name]
-        )
-        if len(rows) != 1:
+        name = "latest" if name is None else name
+        found = self._named(suite, name) if name.isprintable() and name else []
+        if len(found) != 1:
             raise UsageError(
                 say("`{name}` names no single run of {suite}. `acerto runs` lists them.", name=name, suite=suite)
             )
-        return decode(rows[0][0], Run)
+        return found[0]
+
+    def _named(self, suite: str, name: str) -> list[Run]:
+        if name in ("latest", "previous"):
+            return self.latest(suite, 1, int(name == "previous"))
+        if (run := self.get(name)) and run.suite == suite:
+            return [run]
+        if runs := self.whole(suite, 1, agent=name) or self.latest(suite, 1, agent=name):
+            return runs
+        runs = [
+            run
+            for version in Versions(self._database).named(suite, name)
+            for run in self.whole(suite, 1, version=version.id) or self.latest(suite, 1, version=version.id)
+        ]
+        # A label may have been given to several versions in turn.
+        if labelled := [run for run in runs if run.label == name]:
+            return [max(labelled, key=lambda run: run.started)]
+        sql = (
+            "SELECT body FROM runs WHERE suite = ? AND (substr(id, 1, ?) = ? OR substr(id, length(id) - 5) = ?) LIMIT 2"
+        )
+        return runs + [decode(body, Run) for (body,) in self._database.execute(sql, [suite, len(name), name, name])]
+
+    def claim_start(self, suite: str, since: str, most: int) -> str | None:
+        """Note a start, or else give the time of the one that must first grow old. Starts outlive pruned runs."""
+        key, moment = [suite, "starts", "day"], now()
+
+        def work(session: Session) -> str | None:
+            rows = session.execute("SELECT body FROM records WHERE suite = ? AND kind = ? AND key = ?", key)
+            starts = [start for row in rows for start in decode(row[0], list[str]) if start > since and start != moment]
+            if len(starts) >= most:
+                return starts[-most]
+            row = (*key, moment, encode([*starts, moment]))
+            replacing = "(suite, kind, key) DO UPDATE SET body = excluded.body"
+            insert(session, "records (suite, kind, key, saved, body)", [row], replacing)
+            return None
+
+        return self._database.write(work, exclusive=True)
 
     def cases(self, run: str) -> list[Case]:
         rows = self._database.execute("SELECT cases FROM plans WHERE run = ?", [run])
@@ -104,6 +161,10 @@ class Runs:
             [run, status or "%", limit, offset],
         )
         return [decode(body, CaseReport) for (body,) in rows]
+
+    def brief_outcomes(self, run: str) -> list[Outcome]:
+        rows = self._database.execute("SELECT body FROM outcomes WHERE run = ? ORDER BY position", [run])
+        return [decode(body, Outcome) for (body,) in rows]
 
     def delete(self, run: str) -> None:
         def work(session: Session) -> None:

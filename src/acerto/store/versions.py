@@ -18,12 +18,18 @@ class Versions:
             insert(session, "versions (suite, id, body)", [(suite, version.id, encode(version))])
             insert(session, "files (digest, content)", list(contents.items()))
 
-        if self.get(suite, version.id) is None:
-            self._database.write(work)
+        self._database.write(work)
 
     def get(self, suite: str, id: str) -> Version | None:
         rows = self._database.execute("SELECT body FROM versions WHERE suite = ? AND id = ?", [suite, id])
         return decode(rows[0][0], Version) if rows else None
+
+    def named(self, suite: str, name: str) -> list[Version]:
+        """Those with this label, or else those whose id starts with it."""
+        rows = self._database.execute("SELECT body FROM versions WHERE suite = ? ORDER BY id", [suite])
+        versions = [decode(body, Version) for (body,) in rows]
+        labelled = [version for version in versions if version.label == name]
+        return labelled or [version for version in versions if len(name) >= 4 and version.id.startswith(name)]
 
     def content(self, digest: str) -> bytes | None:
         rows = self._database.execute("SELECT content FROM files WHERE digest = ?", [digest])

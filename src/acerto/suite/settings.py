@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
-from acerto.suite.spec import Count, PositiveCount, Seconds, Spec, Text
+from acerto.suite.spec import Amount, Count, PositiveCount, Seconds, Spec, Text
 
 ColumnKind: TypeAlias = Literal[
     "text", "number", "boolean", "date", "json", "ignore",
@@ -15,10 +15,30 @@ HOSTED = {"cases": 50, "messages": 6, "runs_per_day": 20, "keep_runs": 20}
 
 
 class Limits(Spec):
-    cases: PositiveCount | None = None
-    messages: PositiveCount | None = None
-    runs_per_day: PositiveCount | None = None
-    keep_runs: PositiveCount | None = None
+    """Caps on a suite's size and use. None is set by default."""
+
+    cases: PositiveCount | None = Field(None, description="The most cases in the suite.")
+    messages: PositiveCount | None = Field(None, description="The most messages in a case.")
+    runs_per_day: PositiveCount | None = Field(None, description="The most runs in any 24 hours.")
+    keep_runs: PositiveCount | None = Field(None, description="How many runs are kept; a baseline always is.")
+
+
+_Estimate: TypeAlias = Annotated[Amount, Field(le=1e15)]
+
+
+class FailureCosts(Spec):
+    """What one failed trial would cost in production, by its gravest failed check."""
+
+    critical: _Estimate | None = Field(None, description="For harm, or a failed critical check.")
+    normal: _Estimate | None = Field(None, description="For any other failed trial.")
+    minor: _Estimate | None = Field(None, description="For a trial that failed only a minor check.")
+
+
+class CostsSpec(Spec):
+    """Your own estimates, shown beside the cost per passed task and never added to it."""
+
+    review_minutes: _Estimate | None = Field(None, description="Minutes that a person spends reviewing one task.")
+    failure: FailureCosts | None = Field(None, description="The cost of a failure of each severity.")
 
 
 def _hosted(value: Any) -> Any:
@@ -44,4 +64,5 @@ class Settings(Spec):
     limits: Annotated[Limits | None, BeforeValidator(_hosted, json_schema_input_type=Limits | Literal["hosted"])] = (
         Field(None, description="Caps on cases, messages and runs, or `hosted`.")
     )
+    costs: CostsSpec | None = Field(None, description="Human review and the cost of failures, shown apart.")
     monitor: Any = Field(None, description="How production traffic is graded.")

@@ -10,7 +10,7 @@ from acerto.model.message import Message, listed, plural, say
 from acerto.model.report import CaseReport, Summary
 from acerto.verdict.interval import interval
 from acerto.verdict.statistics import outcomes, score
-from acerto.verdict.summary import by_tag
+from acerto.verdict.summary import by_tag, ordinary
 from acerto.verdict.tally import Tally
 
 Finding: TypeAlias = tuple[Literal["broken", "unsure"], Message]
@@ -19,10 +19,6 @@ Finding: TypeAlias = tuple[Literal["broken", "unsure"], Message]
 def percent(rate: float | Fraction) -> str:
     """Rounded down, so that a score just under a bar never reads as the bar itself."""
     return f"{math.floor(rate * 1000 + 1e-9) / 10:g}%"
-
-
-def ordinary(cases: Sequence[CaseReport]) -> list[CaseReport]:
-    return [case for case in cases if not (case.critical or case.regression)]
 
 
 def _rate(cases: Sequence[CaseReport], bar: float, what: Message) -> Iterator[Finding]:

@@ -1,0 +1,1 @@
+"""What is done with stored runs: compare, regrade, promote and restore."""

@@ -1,0 +1,186 @@
+"""Bringing back a version's files, settings and tools. What they replace is first stored as a version itself."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from acerto.model.errors import AcertoError, UsageError
+from acerto.model.evolution import Diff
+from acerto.model.message import Message, listed, say
+from acerto.model.run import Version
+from acerto.model.secrets import MASK, Secrets
+from acerto.model.values import Json
+from acerto.run.git import repository_of
+from acerto.run.opening import VOCABULARY
+from acerto.run.version import digest_of, may_keep, version_of
+from acerto.run.version_diff import file_diff, settings_diff
+from acerto.store.store import Store
+from acerto.suite import editing
+from acerto.suite.editing_documents import same
+from acerto.suite.editing_files import read_expected
+from acerto.suite.environment import Environment
+from acerto.suite.load import load_suite
+from acerto.suite.source import Source
+from acerto.suite.validation import Findings
+from acerto.suite.yaml_reader import KeyPath
+
+
+@dataclass
+class Restoration:
+    """What restoring would do. Nothing is written before `apply`."""
+
+    suite: str
+    version: Version
+    # What is there now, with the contents of its files by digest.
+    current: Version
+    contents: dict[str, bytes]
+    edits: list[editing.Edit] = field(default_factory=list)
+    diffs: list[Diff] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
+    # False where a file of the version can't be brought back.
+    complete: bool = True
+
+    def apply(self, store: Store) -> None:
+        """All of it or none."""
+        if self.edits:
+            store.versions.save(self.suite, self.current, self.contents)
+        saved: list[editing.Edit] = []
+        try:
+            for edit in self.edits:
+                saved.append(edit.save())
+        except BaseException:
+            for edit in reversed(saved):
+                edit.undo()
+            raise
+
+
+def find_version(store: Store, suite: str, name: str) -> Version:
+    """By the start of its id or its label, or as the version of a run."""
+    found = store.versions.named(suite, name)
+    if len(found) == 1:
+        return found[0]
+    with suppress(UsageError):
+        if version := store.versions.get(suite, store.runs.find(suite, name).version):
+            return version
+    raise UsageError(
+        say("`{name}` names no single version of {suite}. `acerto runs` lists them.", name=name, suite=suite)
+    )
+
+
+def plan_restore(source: Source, store: Store, name: str, agent: str | None = None) -> Restoration:
+    """It needs no valid suite: a deleted prompt is a reason to restore."""
+    if source.path is None:
+        raise UsageError(say("This suite is not a file, so it can't be edited."))
+    version, data = find_version(store, source.name, name), source.document.data
+    place = _place_of(data, agent or version.agent)
+    written, tools, env = _at(data, place), _at(data, ("world", "tools")), Environment(source.folder)
+    for key in data.keys() & {"agent", "agents", "judge", "monitor", "world"}:
+        env.expand(data[key], (key,), Findings(str))
+    secrets = env.secrets
+    label = str(written["version"]) if "version" in written else None
+    current, contents = Version("", label, written, tools, {}, agent or version.agent), dict[str, bytes]()
+    with suppress(AcertoError):
+        suite = load_suite(source, VOCABULARY)
+        current, contents = version_of(suite, suite.agent(str(place[1]) if place[1:] else None))
+        secrets = suite.secrets
+    plan = Restoration(source.name, version, current, contents)
+    known = dict(current.files)
+    for file, digest in version.files.items():
+        if known.get(file) != digest:
+            _plan_file(plan, store, source, file, secrets)
+    if not current.id or current.files != known:
+        id = digest_of([written, current.label, current.files, tools])
+        plan.current = replace(current, id=id, settings=secrets.mask_json(written), tools=secrets.mask_json(tools))
+    changes: dict[KeyPath, Json] = {}
+    for title, keys, now, then in (
+        ("settings", place, written, version.settings),
+        ("tools", ("world", "tools"), tools, version.tools),
+    ):
+        wanted = _restored(now, then, secrets, title)
+        # The label is text in a version, and may be a number in the file.
+        if isinstance(now.get("version"), float) and then.get("version") == current.label:
+            wanted = {**wanted, "version": now["version"]}
+        if not same(now, wanted):
+            changes[keys] = wanted or editing.REMOVE
+            plan.diffs.append(Diff(title, settings_diff(secrets.mask_json(now), secrets.mask_json(wanted))))
+    if changes:
+        plan.edits.append(editing.set_keys(source.path, changes))
+    if extra := sorted(known.keys() - version.files.keys()):
+        plan.notes.append(say("These files were not part of that version, and stay: {files}.", files=listed(extra)))
+    if version.label and version.label != str(version.settings.get("version")):
+        plan.notes.append(say("That version was run with --agent-version {label}.", label=version.label))
+    return plan
+
+
+def _at(data: Json, keys: KeyPath) -> dict[str, Json]:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
+
+
+def _place_of(data: Json, agent: str | None) -> KeyPath:
+    if not (agents := _at(data, ("agents",))):
+        return ("agent",)
+    if agent is None:
+        raise UsageError(say("Say which agent to restore, with --agent: {names}.", names=listed(agents)))
+    return ("agents", agent)
+
+
+def _plan_file(plan: Restoration, store: Store, source: Source, name: str, secrets: Secrets) -> None:
+    path, digest = source.folder / name, plan.version.files[name]
+    # A store may be shared, so a name in it is not trusted to stay in the project.
+    inside = path.resolve().is_relative_to(repository_of(source.folder) or source.folder)
+    if not (inside or name in plan.current.files) or ".git" in Path(name).parts:
+        plan.notes.append(say("{file} is outside the project, so it is not restored.", file=name))
+        plan.complete = False
+        return
+    if source.path and path.resolve() == source.path.resolve():
+        plan.notes.append(say("Only the agent and the tools of {file} are restored, and not its cases.", file=name))
+        return
+    now, then = read_expected(path, None), store.versions.content(digest)
+    if now is not None and sha256(now).hexdigest() == digest:
+        return
+    if then is None:
+        plan.notes.append(
+            say("{file} is not restored: it was too large to keep, installed, or held a secret.", file=name)
+        )
+        plan.complete = False
+        return
+    if now is not None:
+        if not may_keep(path, now, secrets):
+            raise UsageError(
+                say(
+                    "{file} holds a secret or is too large to store, so it is not overwritten. Move it away first.",
+                    file=name,
+                )
+            )
+        plan.current.files[name] = sha256(now).hexdigest()
+        plan.contents[plan.current.files[name]] = now
+    plan.edits.append(editing.Edit(path, now, then))
+    plan.diffs.append(Diff(name, file_diff(now or b"", then)))
+
+
+def _restored(now: Json, then: Json, secrets: Secrets, key: str) -> Json:
+    """`then`, keeping today's value wherever the two differ only by a masked secret, which is never stored."""
+    if same(secrets.mask_json(now), then):
+        return now
+    if isinstance(now, dict) and isinstance(then, dict):
+        for gone in now.keys() - then.keys():
+            _restored(now[gone], editing.REMOVE, secrets, gone)
+        return {name: _restored(now.get(name), value, secrets, name) for name, value in then.items()}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return [_restored(a, b, secrets, key) for a, b in zip(now, then, strict=True)]
+    # A value that was learnt from a variable is masked as that variable, so nothing of it is lost.
+    lost = str(secrets.mask_json(now)).count(MASK) > str(now).count(MASK)
+    if lost or MASK in str(then):
+        raise UsageError(
+            say(
+                "`{key}` holds a secret that was typed into the suite, and secrets are never stored. "
+                "Put that value back by hand, then restore again.",
+                key=key,
+            )
+        )
+    return then

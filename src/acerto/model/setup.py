@@ -1,0 +1,26 @@
+"""What a run had around it, beside the agent's version: all of it can move a result or a figure."""
+
+from msgspec import Struct
+
+from acerto.model.values import Json
+
+
+class SideCosts(Struct, omit_defaults=True):
+    """The team's own estimates. They are shown beside the cost per passed task, and never added to it."""
+
+    review_minutes: float | None = None
+    # By severity.
+    failure: dict[str, float] = {}
+
+
+class Setup(Struct):
+    commit: str | None = None
+    # As written, with secrets masked.
+    judge: Json = None
+    timeout: float | None = None
+    retries: int | None = None
+    # Fingerprints: of the cases that ran, of the world's initial state, and of the code of checks and tools.
+    cases: str = ""
+    state: str = ""
+    code: str = ""
+    costs: SideCosts | None = None
