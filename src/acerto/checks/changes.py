@@ -97,10 +97,11 @@ class Changes(WorldCheck):
         named: dict[tuple[str, str], Change] = {}
         for change in self.changes:
             if change.id is not None:
-                earlier = named.get((change.collection, change.id))
+                key = change.collection, change.id
+                earlier = named.get(key)
                 if earlier and change.update:
                     change = earlier if earlier.delete else change.model_copy(update={"set": earlier.set | change.set})
-                named[change.collection, change.id] = change
+                named[key] = change
         for key, change in named.items():
             _compare_named(change, written.pop(key, None), evidence, found)
         creates = [change for change in self.changes if change.create]

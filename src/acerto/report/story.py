@@ -1,15 +1,15 @@
 """A trial told as a story, in parts that every report format lays out in its own way."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from acerto.model.ledger import Call, Write, net_writes
+from acerto.model.ledger import Call, Write, differ, net_writes
 from acerto.model.message import Message, clip, joined, listed, say
 from acerto.model.report import CaseReport, Report
 from acerto.model.result import Result
 from acerto.model.trial import Trial
-from acerto.model.values import Json, shown
+from acerto.model.values import Json, as_text, shown
 
 
 class CallLine(NamedTuple):
@@ -67,6 +67,10 @@ def _effect(call: Call) -> Message:
         parts.append(say("wrote {ids}", ids=listed(written)))
     if deleted := [write.id for write in call.writes if write.after is None]:
         parts.append(say("deleted {ids}", ids=listed(deleted)))
+    if failed := [as_text(i.args.get("id", f"#{n}")) for n, i in enumerate(call.items, 1) if i.outcome == "failed"]:
+        parts.append(say("not {ids}", ids=listed(failed)))
+    if replayed := sum(item.outcome == "replayed" for item in call.items):
+        parts.append(say("{n} replayed", n=replayed))
     if rejected := sum(item.outcome == "rejected" for item in call.items):
         parts.append(say("{n} rejected by the tool", n=rejected))
     if parts:
@@ -76,12 +80,15 @@ def _effect(call: Call) -> Message:
     return say("found {n}", n=len(call.reply)) if isinstance(call.reply, list) else say("ok")
 
 
+def call_line(number: int, call: Call, harm: bool = False) -> CallLine:
+    return CallLine(
+        number, clip(f"{call.tool}({_fields(call.args)})", 160), _effect(call), _fault(call), harm, call.guarded
+    )
+
+
 def call_lines(trial: Trial) -> list[CallLine]:
     harmful = {index for result in trial.checks for index in result.harmful_calls}
-    return [
-        CallLine(i + 1, clip(f"{c.tool}({_fields(c.args)})", 160), _effect(c), _fault(c), i in harmful, c.guarded)
-        for i, c in enumerate(trial.calls)
-    ]
+    return [call_line(index + 1, call, index in harmful) for index, call in enumerate(trial.calls)]
 
 
 def state_lines(trial: Trial) -> list[StateLine]:
@@ -89,7 +96,11 @@ def state_lines(trial: Trial) -> list[StateLine]:
     harmed = {record for result in trial.checks for record in result.harmed_records}
     writes = [write for call in trial.calls for write in call.writes]
     writes += [write for turn in trial.turns for write in turn.outside_writes]
-    return [StateLine(*_difference(write), (write.collection, write.id) in harmed) for write in net_writes(writes)]
+    return [state_line(write, (write.collection, write.id) in harmed) for write in net_writes(writes)]
+
+
+def state_line(write: Write, harm: bool = False) -> StateLine:
+    return StateLine(*_difference(write), harm)
 
 
 def _difference(write: Write) -> tuple[str, str, str]:
@@ -97,8 +108,27 @@ def _difference(write: Write) -> tuple[str, str, str]:
     if before is None or after is None:
         fields = {name: value for name, value in (after or before or {}).items() if name != "id"}
         return "+" if after is not None else "-" if before is not None else "±", record, clip(_fields(fields), 200)
-    changes = (f"{f}: {_plain(before.get(f))} → {_plain(after.get(f))}" for f in write.changed_fields())
-    return "~", record, clip(", ".join(changes), 200)
+    return "~", record, clip(", ".join(_changes("", before, after)), 200) or "="
+
+
+def _changes(path: str, before: Json, after: Json) -> Iterator[str]:
+    """Down to the values that differ: two long objects cut short would look the same."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        for name in Write("", "", before, after).changed_fields():
+            inner = f"{path}.{name}" if path else name
+            if name in before and name in after:
+                yield from _changes(inner, before[name], after[name])
+            else:
+                yield (
+                    f"{inner}: {_plain(before[name])} → ∅" if name in before else f"{inner}: ∅ → {_plain(after[name])}"
+                )
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for index, (old, new) in enumerate(zip(before, after, strict=True)):
+            yield from _changes(f"{path}[{index}]", old, new) if differ(old, new) else ()
+    elif isinstance(before, list) and isinstance(after, list) and before == after[: len(before)]:
+        yield f"{path}: + {_plain(after[len(before) :])}"
+    else:
+        yield f"{path}: {_plain(before)} → {_plain(after)}"
 
 
 def check_title(result: Result) -> Message:

@@ -31,9 +31,7 @@ class ExternalHost(WorldHost):
         self._snapshot = Caller("snapshot", spec.snapshot, resources, spec.timeout)
         self._simulated = {tool.collection or name for name, tool in plan.tools.items() if not tool.reads_only}
         self.notes = [
-            say(
-                "The backend is a real one, seen through snapshots: a write that was undone within a turn can't be seen."
-            )
+            say("A real backend is seen through snapshots, so a write that was undone within a turn can't be seen.")
         ]
         if not self._reset:
             self.notes.append(say("The backend has no `reset`, so each trial starts where the last one ended."))

@@ -34,5 +34,5 @@ def build_tools(plan: WorldPlan, folder: Path) -> dict[str, Tool]:
                 tools[name] = API_TOOLS[spec.kind](name, spec, plan.base, folder, tools, operation)
     for name, spec in plan.tools.items():
         # Put in again, to keep the suite's order.
-        tools[name] = tools.pop(name, None) or TOOLS[spec.kind](name, spec, plan.base, folder, tools)
+        tools[name] = tools.pop(name) if name in tools else TOOLS[spec.kind](name, spec, plan.base, folder, tools)
     return tools

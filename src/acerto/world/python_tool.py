@@ -1,7 +1,7 @@
 """A tool that is the user's function: `fn(state, **args)`."""
 
 import inspect
-from collections.abc import MappingView
+from collections.abc import ItemsView, KeysView, ValuesView
 from types import GeneratorType, NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -13,6 +13,7 @@ from acerto.suite.functions import load_function
 from acerto.world.state_view import StateView
 from acerto.world.tool import JSON_TYPES, Rejected, Tool, Transaction, wait_for
 
+_LAZY = (ValuesView, KeysView, ItemsView, GeneratorType)
 _NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
@@ -58,7 +59,7 @@ class PythonTool(Tool):
             raise
         finally:
             in_trial.reset(outside)
-        reply = to_json(list(returned) if isinstance(returned, MappingView | GeneratorType) else returned)  # type: ignore[call-overload]
+        reply = to_json(list(returned) if isinstance(returned, _LAZY) else returned)
         earlier = len(transaction.writes)
         state.commit()
         self.enforce_rules_on(transaction.writes[earlier:])

@@ -1,0 +1,42 @@
+import click
+
+
+@click.command("demo")
+def command() -> int:
+    """See a careless agent caught, with no key and no network.
+
+    Runs two scripted agents through the marketplace lab, and leaves the suite, the agents and their
+    HTML reports in ./acerto-demo/ for you to read and change.
+
+    \b
+    Example:
+      acerto demo
+    """
+    import asyncio
+    from functools import partial
+
+    from acerto.cli.outputs import Outputs
+    from acerto.lab import demo_folder, write_lab
+    from acerto.report.demo import print_demo
+    from acerto.report.formats import FORMATS, write_file
+    from acerto.run.opening import open_suite
+    from acerto.run.options import Options
+    from acerto.run.runner import run_suite
+    from acerto.store.store import open_store
+    from acerto.studies.explore.engine import Reach, explore
+
+    screen, folder = Outputs({}).screen, demo_folder()
+    suite = open_suite(write_lab(folder))
+    # Named outright, so that a demo never lands in the team's store that ACERTO_STORE may name.
+    with open_store(folder, folder / ".acerto") as store:
+        naive, careful = (
+            asyncio.run(run_suite(suite, store, Options(agent=agent, split="all", reveal=True)))
+            for agent in ("naive", "careful")
+        )
+        for report, name in ((naive, "report.html"), (careful, "careful.html")):
+            write_file(folder / name, partial(FORMATS["html"], report))
+        # The timeout also sets how late a delayed reply is, and so how long the demo takes.
+        happy = Options(agent="naive", case=("valid-request",), timeout=10)
+        exploration = asyncio.run(explore(suite, store, happy, Reach(depth=1)))
+        print_demo(screen, naive, careful, exploration, folder)
+    return 0
