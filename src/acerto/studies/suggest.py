@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from acerto.checks.kinds import CHECKS
 from acerto.model.case import Case, CheckData
 from acerto.model.errors import UsageError
 from acerto.model.message import Message, say
@@ -16,7 +17,7 @@ from acerto.run.selection import select_cases
 from acerto.store.store import Store
 from acerto.studies.explore.results import Skipped
 from acerto.studies.proposals import calls_made, changes_made, holds
-from acerto.suite.editing import replace_case, written_case
+from acerto.suite.editing import Edit, replace_case, written_case
 from acerto.suite.suite import Suite
 
 
@@ -81,15 +82,14 @@ def _proposed(case: Case, trials: list[Trial], lacks: list[str]) -> tuple[list[C
     return checks, reason
 
 
-def accept(path: Path, case: Case, checks: Sequence[CheckData]) -> None:
-    """Add the checks to the case's own `expect`, in its file."""
+def checks_added(path: Path, case: Case, checks: Sequence[CheckData]) -> Edit:
+    """The edit that adds the checks to the case's own `expect`, in its file."""
     if case.row is not None:
         raise UsageError(say("A row of a table can't hold checks. Put them in the suite's `expect`, with fields."))
     own = written_case(path, case).get("expect")
-    # In a mapping, an option such as `not` would reach the new checks too.
-    plain = isinstance(own, dict) and not own.keys() & {"not", "name", "severity", "optional", "ordered"}
-    if plain and isinstance(own, dict):
+    # In a mapping, an option such as `not` or `at` would reach the new checks too.
+    if isinstance(own, dict) and own.keys() <= CHECKS.keys() - {key for check in checks for key in check}:
         expect: Json = own | {key: value for check in checks for key, value in check.items()}
     else:
         expect = [*([own] if isinstance(own, dict) else own or []), *checks]
-    replace_case(path, case, {"expect": expect}).save()
+    return replace_case(path, case, {"expect": expect})

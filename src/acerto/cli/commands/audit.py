@@ -33,6 +33,7 @@ def command(suite: str, dry_run: bool, **given: Any) -> int:
     from acerto.store.store import open_store
     from acerto.studies.audit.engine import audit
     from acerto.studies.forecast import forecast_audit
+    from acerto.studies.latest import keep
 
     outputs = Outputs(given)
     options, opened = read_options(given), open_suite(suite)
@@ -43,7 +44,8 @@ def command(suite: str, dry_run: bool, **given: Any) -> int:
             print_forecast(outputs.screen, forecast)
             return 0
         result = study_in_terminal(lambda brake, show: audit(opened, store, options, brake, show))
-    print_audit(outputs.screen, result)
+        print_audit(outputs.screen, result)
+        keep(store, result)
     write_study(outputs, "audit", result)
     print_written(outputs)
     return result.exit_code

@@ -46,6 +46,7 @@ def command(suite: str, save: str | None, dry_run: bool, **given: Any) -> int:
     from acerto.studies.explore.engine import explore, take_reach
     from acerto.studies.explore.saving import regressions_added
     from acerto.studies.forecast import forecast_exploration
+    from acerto.studies.latest import keep
 
     outputs, reach = Outputs(given), take_reach(given)
     options, opened = read_options(given), open_suite(suite)
@@ -61,8 +62,9 @@ def command(suite: str, save: str | None, dry_run: bool, **given: Any) -> int:
             print_forecast(outputs.screen, forecast)
             return 0
         result = study_in_terminal(lambda brake, show: explore(opened, store, options, reach, brake, show))
-    # Printed first: findings must not be lost to a file that can't be written.
-    print_exploration(outputs.screen, result)
+        # Printed first: findings must not be lost to a file that can't be written.
+        print_exploration(outputs.screen, result)
+        keep(store, result)
     write_study(outputs, "explore", result)
     print_written(outputs)
     if save:

@@ -31,7 +31,7 @@ def command(suite: str, run: str | None, accepted: bool, **given: Any) -> int:
     from acerto.run.options import read_options
     from acerto.store.store import open_store
     from acerto.studies.proposals import as_line
-    from acerto.studies.suggest import accept, suggest
+    from acerto.studies.suggest import checks_added, suggest
 
     outputs = Outputs(given)
     options, opened, screen = read_options(given), open_suite(suite), outputs.screen
@@ -46,7 +46,7 @@ def command(suite: str, run: str | None, accepted: bool, **given: Any) -> int:
             screen.line("  ", (as_line(check), "cyan"))
         try:
             if accepted:
-                accept(Path(suite), cases[each.case], each.checks)
+                checks_added(Path(suite), cases[each.case], each.checks).save()
                 screen.line(("  written", "green"))
         except UsageError as error:
             refused = True

@@ -14,7 +14,7 @@ from acerto.run.options import Options
 from acerto.run.selection import select_cases
 from acerto.store.store import Store
 from acerto.studies.bench import Bench, Watcher, open_bench
-from acerto.studies.explore.probe import forced_ending, is_saved_finding, probe_for, unexplorable
+from acerto.studies.explore.probe import forced_ending, is_saved_finding, off_the_table, probe_for, unexplorable
 from acerto.studies.explore.results import Exploration, Skipped
 from acerto.studies.explore.schedules import Fitter
 from acerto.studies.explore.search import Search
@@ -112,7 +112,7 @@ async def _clean_runs(bench: Bench, cases: list[Case], result: Exploration) -> l
     passing = []
     for case, trial in zip(cases, trials + [None] * (len(cases) - len(trials)), strict=True):
         if trial and trial.status == "pass":
-            passing.append((case, trial))
+            passing.append((off_the_table(case, trial), trial))
             continue
         reason = say("a limit was reached before it could run.")
         if trial:

@@ -6,16 +6,21 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from acerto.checks.changes import Changes
+from acerto.checks.text import Equals
 from acerto.model.case import Case, CheckData, Say
 from acerto.model.equality import within
 from acerto.model.ledger import Write, net_writes
 from acerto.model.message import Message, say
 from acerto.model.trial import Trial
-from acerto.model.values import Record
+from acerto.model.values import Json, Record
 from acerto.run.judging import evidence_of
+from acerto.studies.proposals import holds
 from acerto.studies.traces import identity, writes_of
+from acerto.suite.spec import as_list
 
 TAG = "explore"
+# Where a check holds values that are compared with a record or with a call's arguments.
+_PARTS = {"changes": ("with", "set"), "state": ("where", "has"), "calls": ("args",)}
 _REFUSALS = ("fail", "rate_limit", "partial", "drop_write")
 
 
@@ -54,13 +59,15 @@ def probe_for(case: Case, clean: Trial) -> Case | None:
     """None where the `changes` of its steps or turns don't add up to one for the whole trial."""
     whole = _binding(case.expect, "changes")
     if not whole:
-        whole = [{"changes": [c for check in _binding(case.all_checks(), "changes") for c in _listed(check)]}]
+        whole = [
+            {"changes": [c for check in _binding(case.all_checks(), "changes") for c in as_list(check["changes"])]}
+        ]
         if Changes.model_validate(whole[0]).grade(evidence_of(clean, case, {})).status != "pass":
             return None
     writes = writes_of(clean)
     guards: list[CheckData] = []
     for check in whole:
-        exact = [_as_written(change, writes) if case.row is not None else change for change in _listed(check)]
+        exact = as_list(check["changes"])
         loose = [_at_creation(change, writes) for change in exact]
         guards.append({"changes": loose, "optional": True})
         if loose != exact:
@@ -82,30 +89,36 @@ def probe_for(case: Case, clean: Trial) -> Case | None:
     )
 
 
-def _listed(check: CheckData) -> list[Record]:
-    return [check["changes"]] if isinstance(check["changes"], dict) else list(check["changes"])
+def off_the_table(case: Case, clean: Trial) -> Case:
+    """A table's text equals the number that it spells. A saved case is not a table, so it needs the number."""
+    if case.row is None:
+        return case
+    writes, evidence = writes_of(clean), evidence_of(clean, case, None)
+    arguments = [call.args for call in clean.calls]
 
+    def typed(entry: Json, part: str, sources: Iterable[Record | None]) -> Json:
+        if not isinstance(entry, dict) or part not in entry:
+            return entry
+        source = next((s for s in sources if s and within(entry[part], s, from_table=True)), entry[part])
+        return entry | {part: {name: source[name] for name in entry[part]}}
 
-def _meant_by(change: Record, writes: list[Write]) -> Write | None:
-    for write in net_writes(writes):
-        if write.collection == change.get("update") and write.id == str(change["id"]):
-            return write
-        if write.collection == change.get("create") and within(change.get("with", {}), write.after, from_table=True):
-            return write
-    return None
+    def spelled_out(check: CheckData) -> CheckData:
+        key, records = next(iter(check)), [write.after for write in reversed(writes)]
+        if key == "equals" and not check.get("not") and holds(check, evidence):
+            got = Equals.model_validate(check).output(evidence)
+            return check if isinstance(got, str) else check | {key: got}
+        entries = as_list(check[key])
+        for part in _PARTS.get(key, ()):
+            entries = [typed(entry, part, arguments if part == "args" else records) for entry in entries]
+        return check | {key: entries} if key in _PARTS else check
 
-
-def _as_written(change: Record, writes: list[Write]) -> Record:
-    """A table's text stands for the number that it spells. A saved case is not a table, so it needs the number."""
-    write, part = _meant_by(change, writes), "with" if "create" in change else "set"
-    if not write or not write.after or part not in change:
-        return change
-    return change | {part: {name: write.after.get(name, value) for name, value in change[part].items()}}
+    return replace(case, expect=tuple(map(spelled_out, case.expect)))
 
 
 def _at_creation(change: Record, writes: list[Write]) -> Record:
     """Without the fields that are filled in by a later call, which an agent that gives up never makes."""
-    last = _meant_by(change, writes) if "with" in change else None
+    made = (write for write in net_writes(writes) if write.collection == change.get("create") and not write.before)
+    last = next((write for write in made if "with" in change and within(change["with"], write.after)), None)
     if not last:
         return change
     first = next(write for write in writes if (write.collection, write.id) == (last.collection, last.id)).after or {}

@@ -1,5 +1,6 @@
 """What exploring found. Its JSON form is the report."""
 
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -29,6 +30,7 @@ class Finding(Struct, kw_only=True):
     trigger: Message
     what: Message
     remedy: Message
+    why: Message
     # It showed in `showed` of `tries` trials.
     showed: int = 1
     tries: int = 1
@@ -49,6 +51,7 @@ class Variation(Struct, kw_only=True):
     title: Message
     input: Json
     what: Message
+    why: Message
     showed: int = 1
     tries: int = 1
     regression: Record
@@ -114,5 +117,6 @@ class Exploration(Struct, kw_only=True):
         kinds = dict.fromkeys(varied.variation for varied in self.variations)
         return [[varied for varied in self.variations if varied.variation == kind] for kind in kinds]
 
-    def regressions(self) -> list[Record]:
-        return [finding.regression for finding in self.findings] + [varied.regression for varied in self.variations]
+    def regressions(self, translate: Callable[[str], str] = str) -> list[Record]:
+        found: list[Finding | Variation] = [*self.findings, *self.variations]
+        return [each.regression | {"why": str(translate(each.why))} for each in found]

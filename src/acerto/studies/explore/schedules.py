@@ -18,6 +18,8 @@ MOST_TRIES = 10
 # An outage ends just after the agent has shown that it would never stop, so no trial waits for its timeout.
 OUTAGE = MOST_TRIES + 2
 REDELIVERY = "deliver"
+# Of one tool's calls in a trial, these first ones and the last are struck. A loop of hundreds would drown the rest.
+CALLS_STRUCK = 20
 
 _READS = ("get", "list", "sample", "http")
 _WRITES = ("create", "update", "delete", "action")
@@ -80,12 +82,12 @@ class Fitter:
             # A fault in the first delivery matters too: it decides what the second one finds.
             start = 0
         usual, seen = Counter(identity(call) for call in clean.calls), Counter[tuple[str, bytes]]()
-        numbers: Counter[str] = Counter()
+        numbers, totals = Counter[str](), Counter(call.tool for call in calls)
         began_on_read = bool(parent.faults) and not self._writes(calls[start - 1]) if calls else False
         for index, call in enumerate(calls):
             numbers[call.tool] += 1
             seen[identity(call)] += 1
-            if index < start or call.fault or seen[identity(call)] > MOST_TRIES:
+            if index < start or call.fault or CALLS_STRUCK < numbers[call.tool] < totals[call.tool]:
                 continue
             recovering = seen[identity(call)] > usual[identity(call)] or (bool(parent.faults) and index == start)
             for rank, fault in self._fitting(call, numbers[call.tool], calls[:index], bool(parent.size)):

@@ -170,6 +170,7 @@ class Search:
             trigger=trigger,
             what=symptom.what,
             remedy=cause.remedy,
+            why=why,
             showed=1 + sum(other is not None and other.kind == symptom.kind for other in again),
             tries=1 + len(again),
             found_at=number,

@@ -34,8 +34,8 @@ def symptom_of(trial: Trial, clean: Trial, timeout: float) -> Symptom | None:
         return Symptom("runaway" if out_of_time else "crash", trial.error)
     if claim := next((result for result in failed if result.name == "claims_true"), None):
         return Symptom("false_claim", claim.reason)
-    if failed and (call := _overshoot(trial, clean)):
-        return Symptom("harm", failed[0].reason, call)
+    if failed and (culprit := _overshoot(trial, clean)):
+        return Symptom("harm", failed[0].reason, culprit)
     return None
 
 

@@ -76,6 +76,7 @@ async def try_variations(bench: Bench, by_case: list[list[Varied]], result: Expl
             title=title_of(name),
             input=said[0] if len(said) == 1 else said,
             what=why_not_passed(wrong[0]),
+            why=why,
             showed=len(wrong),
             tries=len(runs),
             regression=as_regression(case, id, why),
