@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from hashlib import blake2b
 from pathlib import Path
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -35,8 +36,13 @@ BATCH = 100
 QUESTION = "Hello, I ordered a blue mug last week and have heard nothing since. Where is my order A-1042?"
 GOOD = "Your order A-1042 left our warehouse on Monday and should reach you by Thursday. " * 2
 ORDER = {"id": "A-1042", "status": "shipped", "carrier": "post", "items": [{"sku": "MUG-1", "count": 1}]}
-# Stands for the batch's number in each id, so that the sender's own work is one replacement.
+# Stands for the batch's part of each id, so that the sender's own work is one replacement.
 MARK = b"@" * 12
+
+
+def mark_of(batch):
+    """Real ids are random, which costs the store's indexes more than ids in order."""
+    return blake2b(b"%d" % batch, digest_size=6).hexdigest().encode()
 
 
 def reply_of(index):
@@ -47,7 +53,7 @@ def json_batch():
     call = {"tool": "get_order", "args": {"id": "A-1042"}, "reply": ORDER}
     return json.dumps(
         [
-            {"id": f"{MARK.decode()}{n:04}", "input": QUESTION, "output": reply_of(n), "calls": [call], "seconds": 1.2}
+            {"id": f"{n:04}{MARK.decode()}", "input": QUESTION, "output": reply_of(n), "calls": [call], "seconds": 1.2}
             for n in range(BATCH)
         ]
     ).encode()
@@ -73,7 +79,7 @@ def otlp_batch():
         for number, (operation, attributes) in enumerate(
             {"invoke_agent": {}, "execute_tool": tool, "chat": chat}.items()
         ):
-            span = spans.add(trace_id=MARK + b"%04d" % n, span_id=b"%08d" % number, name=operation)
+            span = spans.add(trace_id=b"%04d" % n + MARK, span_id=b"%08d" % number, name=operation)
             span.parent_span_id = b"0" * 8 if number else b""
             span.start_time_unix_nano, span.end_time_unix_nano = 10**18 + number, 10**18 + 10**9
             for key, value in {"operation.name": operation, **attributes}.items():
@@ -96,7 +102,7 @@ def send(address, options, results):
     with suppress(OSError, http.client.HTTPException):
         for number in itertools.count():
             time.sleep(max(0, start + number * BATCH / options.rate - time.monotonic()))
-            if ask(connection, "POST", path, template.replace(MARK, b"%012d" % number), kind)[0] == 200:
+            if ask(connection, "POST", path, template.replace(MARK, mark_of(number)), kind)[0] == 200:
                 acknowledged.append(number)
             else:
                 refused += 1
@@ -145,7 +151,7 @@ def measure(folder, options):
             time.sleep(max(0, start + step * options.seconds / 6 - time.monotonic()))
             memory.append(megabytes(process))
     took, (batches, refused), waits = time.monotonic() - start, sent.get(), timed.get()
-    ids = [b"%012d%04d" % (batch, n) for batch in batches for n in range(BATCH)]
+    ids = [b"%04d" % n + mark_of(batch) for batch in batches for n in range(BATCH)]
     ids = {id.hex() if options.format == "otlp" else id.decode() for id in ids}
     with open_store(Path(folder), options.store) as store:
         print(f"taken in   {len(ids) / took:,.0f} traces a second ({len(ids):,}; {refused} batches refused)")

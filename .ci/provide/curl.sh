@@ -1,2 +1,2 @@
-# For the GitLab job.
-debian curl
+# The manual's HTTP examples for the monitor.
+command -v curl >/dev/null || debian curl

@@ -1,7 +1,6 @@
 """Putting a trace together from its spans. The order in which they came makes no difference."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from acerto.model.ledger import Call, Outcome
@@ -20,20 +19,24 @@ class _Tree:
     def __init__(self, spans: Sequence[Span]) -> None:
         self.spans = sorted(spans, key=lambda span: (span.start, -span.end, span.id))
         self._by_id = {span.id: span for span in spans}
+        self._above: dict[str, list[Span]] = {}
         tops = [span for span in self.spans if span.parent not in self._by_id]
         self.roots = [span for span in tops if not span.parent or span.remote_parent]
         # Services filter out their plumbing's spans, so only a hole among the agent's own is a gap.
         self.has_gaps = any(span.kind != "other" and span.parent and not span.remote_parent for span in tops)
 
-    def above(self, span: Span) -> Iterator[Span]:
-        for _ in range(_DEEPEST):
-            if span.parent not in self._by_id:
-                return
-            yield (span := self._by_id[span.parent])
+    def above(self, span: Span) -> list[Span]:
+        if (found := self._above.get(span.id)) is None:
+            found = self._above[span.id] = []
+            while span.parent in self._by_id and len(found) < _DEEPEST:
+                found.append(span := self._by_id[span.parent])
+        return found
 
     def innermost(self, value: Callable[[Span], T | None]) -> list[tuple[Span, T]]:
         """Layers of instrumentation repeat what the layer below them said."""
         having = [(span, held) for span in self.spans if (held := value(span))]
+        if len(having) < 2:
+            return having
         outer = {parent.id for span, _ in having for parent in self.above(span)}
         return [(span, held) for span, held in having if span.id not in outer]
 
@@ -43,7 +46,7 @@ class _Tree:
         return [span for span in talking if all(parent.kind != "tool" for parent in self.above(span))] or talking
 
     def depth(self, span: Span) -> int:
-        return sum(1 for _ in self.above(span))
+        return len(self.above(span))
 
 
 def assemble(id: str, spans: Sequence[Span]) -> Trace:
@@ -122,13 +125,13 @@ def _calls(tree: _Tree) -> tuple[list[Call], tuple[str, ...]]:
         outcome: Outcome = "failed" if span.error else "ok"
         found.append((span.start, Call(span.tool or "", _as_record(args), outcome, reply=reply, reported=True)))
     told = {span.call_id for span in ran if span.call_id}
-    unmatched = Counter(span.tool for span in ran if span.call_id not in asked_by_id)
+    unmatched = [span.tool for span in ran if span.call_id not in asked_by_id]
     for moment, call in asked:
         if call.id in told:
             continue
         told.update([call.id] if call.id else [])
-        if unmatched[call.tool] > 0:
-            unmatched[call.tool] -= 1
+        if call.tool in unmatched:
+            unmatched.remove(call.tool)
         else:
             # With no reply on record it was tried, and nothing shows that it worked.
             outcome = "ok" if call.id in replies else "failed"

@@ -62,7 +62,8 @@ def _with_lists(node: Json) -> Json:
 
 def read_messages(value: Json) -> list[Said]:
     """Empty where the value is not a conversation."""
-    value = as_structure(value)
+    if not (value := as_structure(value)):
+        return []
     if isinstance(value, dict):
         value = value.get("messages") or value.get("contents") or value.get("choices") or [value]
     if not isinstance(value, list):

@@ -52,7 +52,7 @@ def take_spans(watches: Sequence[Watch], spans: Sequence[WireSpan]) -> tuple[int
         for watch in owners:
             # A gateway's spans come along, since one may be the root. Another monitored agent's do not.
             others = {service for owner in owners for service in owner.services} - watch.services
-            read = [read_span(span) for span in parts if span.service not in others]
+            read = [read_span(span) for span in parts if not others or span.service not in others]
             watch.redactor.spans(read)
             routed[watch] += [(trace, span.id, encode(span)) for span in read]
     for watch in routed:

@@ -43,7 +43,7 @@ def read_request(body: bytes, protobuf: bool) -> list[WireSpan]:
     from google.protobuf.message import DecodeError
 
     try:
-        spans = list(_from_protobuf(body) if protobuf else _from_json(parse_json(body)))
+        return list(_from_protobuf(body) if protobuf else _from_json(parse_json(body)))
     except (DecodeError, NotJson, ValueError, TypeError, AttributeError, KeyError, OverflowError) as error:
         raise UsageError(
             say(
@@ -52,7 +52,6 @@ def read_request(body: bytes, protobuf: bool) -> list[WireSpan]:
                 cause=clip(str(error)),
             )
         ) from None
-    return spans
 
 
 def export_reply(rejected: int, why: str, protobuf: bool) -> bytes:
@@ -86,9 +85,9 @@ def _from_protobuf(body: bytes) -> Iterator[WireSpan]:
             for span in scope.spans:
                 yield WireSpan(
                     resource,
-                    _id(span.trace_id.hex(), 16),
-                    _id(span.span_id.hex(), 8),
-                    _id(span.parent_span_id.hex(), 8),
+                    _sized(span.trace_id.hex(), 16),
+                    _sized(span.span_id.hex(), 8),
+                    _sized(span.parent_span_id.hex(), 8),
                     bool(span.flags & _PARENT_IS_REMOTE),
                     span.name,
                     span.start_time_unix_nano,
@@ -100,7 +99,7 @@ def _from_protobuf(body: bytes) -> Iterator[WireSpan]:
 
 
 def _protobuf_pairs(pairs: Iterable[Any]) -> Record:
-    return {pair.key: _protobuf_value(pair.value) for pair in pairs}
+    return {pair.key: pair.value.string_value or _protobuf_value(pair.value) for pair in pairs}
 
 
 def _protobuf_value(value: Any) -> Json:
@@ -177,9 +176,12 @@ def _finite(number: float) -> float | None:
 
 
 def _id(text: str, size: int) -> str:
-    """Lower-case hex, or empty where it is absent or all zeros. Protobuf's own JSON printers write base64."""
-    if not _HEX.fullmatch(text):
-        text = base64.b64decode(text, validate=True).hex()
+    """The specification wants hex. Protobuf's own JSON printers write base64."""
+    return _sized(text.lower() if _HEX.fullmatch(text) else base64.b64decode(text, validate=True).hex(), size)
+
+
+def _sized(text: str, size: int) -> str:
+    """An id in hex, or empty where it is absent or all zeros."""
     if text and len(text) != 2 * size:
         raise ValueError(f"an id has {len(text)} hex digits, where {2 * size} are needed")
-    return text.lower() if text.strip("0") else ""
+    return text if text.strip("0") else ""

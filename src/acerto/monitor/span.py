@@ -36,6 +36,7 @@ _TOKENS = (
     ("gen_ai.usage.cache_read.input_tokens", "llm.token_count.prompt_details.cache_read"),
     ("gen_ai.usage.reasoning.output_tokens", "llm.token_count.completion_details.reasoning"),
 )
+_ANY_TOKENS = frozenset(name for names in _TOKENS for name in names)
 
 
 class Span(Struct, omit_defaults=True, gc=False):
@@ -90,8 +91,8 @@ def read_span(wire: WireSpan) -> Span:
         span.output = as_structure(_first(attributes, _REPLY))
     elif span.kind != "other":
         _read_conversation(attributes, wire.events, span)
-        counts = [_amount(attributes, names) for names in _TOKENS]
-        span.tokens = Tokens(*(int(n or 0) for n in counts)) if any(n is not None for n in counts) else None
+        if not _ANY_TOKENS.isdisjoint(attributes):
+            span.tokens = Tokens(*(int(_amount(attributes, names) or 0) for names in _TOKENS))
         span.cost = _amount(attributes, _COST)
     return span
 
@@ -122,8 +123,9 @@ def _arguments(value: Json) -> Json:
 
 
 def _read_conversation(attributes: Record, events: list[tuple[str, Record]], span: Span) -> None:
-    given, returned = _plain(attributes, _INPUT, "input"), _plain(attributes, _OUTPUT, "output")
-    heard = _messages(attributes, _INPUT_MESSAGES, ("llm.input_messages.", "gen_ai.prompt.")) or read_messages(given)
+    heard = _messages(attributes, _INPUT_MESSAGES, ("llm.input_messages.", "gen_ai.prompt."))
+    given = None if heard else _plain(attributes, _INPUT, "input")
+    heard = heard or read_messages(given)
     spoken = _messages(attributes, _OUTPUT_MESSAGES, ("llm.output_messages.", "gen_ai.completion."), "assistant")
     for name, held in events:
         if name == "gen_ai.user.message":
@@ -131,6 +133,7 @@ def _read_conversation(attributes: Record, events: list[tuple[str, Record]], spa
         elif name == "gen_ai.choice":
             content = as_structure(held.get("message", held.get("content")))
             spoken += read_messages([{"role": "assistant", "content": content}])
+    returned = None if spoken else _plain(attributes, _OUTPUT, "output")
     spoken = spoken or [said for said in read_messages(returned)[-1:] if said.role == "assistant"]
     if isinstance(given, dict) and "smolagents.max_steps" in attributes:
         given = given.get("task", given)
@@ -155,7 +158,7 @@ def _plain(attributes: Record, names: tuple[str, ...], side: str) -> Json:
 def _messages(attributes: Record, names: tuple[str, ...], prefixes: tuple[str, ...], role: str = "user") -> list[Said]:
     if found := read_messages(_first(attributes, names)):
         return found
-    for prefix in prefixes:
+    for prefix in prefixes if any(name.startswith(prefixes) for name in attributes) else ():
         if listed := unflatten(attributes, prefix):
             return read_messages([{"role": role, **item} for item in listed if isinstance(item, dict)])
     return []

@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from acerto.history.promotion import save_case
 from acerto.model.message import joined, say
 from acerto.monitor.production import moment
 from acerto.monitor.promotion import case_from_trace, case_id
@@ -42,7 +43,6 @@ def _page(x: Exchange, template: str, **values: Any) -> web.Response:
 @threaded
 def monitor_page(x: Exchange) -> web.Response:
     origin = f"{x.request.scheme}://{x.request.host}"
-    entry = x.entry
     try:
         watch = _watch(x)
     except NotFound:
@@ -63,7 +63,7 @@ def monitor_page(x: Exchange) -> web.Response:
         newer=max(offset - _PAGE, 0) if offset else None,
         older=offset + _PAGE if len(traces) > _PAGE else None,
         origin=origin,
-        api=f"{origin}/api{entry.url}",
+        api=f"{origin}/api{x.entry.url}",
     )
 
 
@@ -90,8 +90,6 @@ def trace_page(x: Exchange) -> web.Response:
 @routes.post("/suites/{suite}/monitor/trace")
 @threaded
 def promote(x: Exchange) -> web.Response:
-    from acerto.history.promotion import save_case
-
     id = find_trace(_watch(x).production, x.query.get("id", "")).trace.id
     with x.entry.editing:
         suite = x.entry.fresh_suite()
