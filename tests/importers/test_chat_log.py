@@ -45,7 +45,8 @@ def test_the_world_gives_each_call_its_logged_reply_although_ids_repeat(project)
             try:
                 ctx.call("get-order", id=8)
             except acerto.ToolError as error:
-                return [input, str(error), ctx.call("get-order", id=7), ctx.call("refund", id=7), ctx.call("get-order", id=7)]
+                first = ctx.call("get-order", id=7)
+                return [input, str(error), first, ctx.call("refund", id=7), ctx.call("get-order", id=7)]
     """
     [trial] = run_with(project, agent).cases[0].trials
     assert (trial.status, trial.output) == (

@@ -107,3 +107,10 @@ def test_in_production_the_header_redirects_nothing(project, laravel, serve):
     laravel("production", serve(shop))
     assert project.run(case="queued").cases[0].trials[0].calls == []
     assert wait_until(lambda: real)[0]["title"] == "Red mug"
+
+
+def test_a_job_that_writes_to_the_apps_own_database_is_judged_by_its_rows(project, laravel, monkeypatch):
+    monkeypatch.setenv("TEST_DATABASE_URL", f"sqlite:///{project / 'app.db'}")
+    laravel()
+    report = acerto.run(project / "external.yaml")
+    assert [(case.status, case.trials[0].harm) for case in report.cases] == [("pass", False), ("fail", True)]

@@ -2,6 +2,7 @@
 
 use App\Http\Middleware\UseAcertoWorld;
 use App\Jobs\PublishListing;
+use App\Jobs\SaveDraft;
 use Illuminate\Http\Request;
 use Illuminate\Support\Facades\Route;
 
@@ -11,3 +12,9 @@ Route::post('/publish', function (Request $request) {
 
     return ['reply' => 'Your listing is on its way.'];
 })->middleware(UseAcertoWorld::class);
+
+Route::post('/draft', function (Request $request) {
+    SaveDraft::dispatch($request->only('account', 'title', 'price'));
+
+    return ['reply' => 'Your draft is being saved.'];
+});

@@ -1,7 +1,6 @@
 """The world's tools as a model sees them, and carrying out its calls."""
 
 import re
-import unicodedata
 
 from acerto.agents.agent import Conversation
 from acerto.llm.chat import ToolCall, ToolReply
@@ -26,8 +25,7 @@ class ToolBelt:
 
     def _enrol(self, name: str) -> str:
         """A name that every provider takes: up to 64 ASCII letters, digits, dashes and underscores."""
-        unaccented = "".join(c for c in unicodedata.normalize("NFD", name) if not unicodedata.combining(c))
-        plain = alias = re.sub(r"[^A-Za-z0-9_-]|^(?=[0-9-])", "_", unaccented)[:64]
+        plain = alias = re.sub(r"[^A-Za-z0-9_-]|^(?=[0-9-])", "_", name)[:64]
         number = 1
         while alias in self._names:
             number += 1

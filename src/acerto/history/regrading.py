@@ -15,6 +15,7 @@ from acerto.model.setup import Setup
 from acerto.model.trial import Trial, TrialKey
 from acerto.run.baseline import find_baseline
 from acerto.run.events import Brake
+from acerto.run.judge_notes import judge_warnings
 from acerto.run.judging import judge_trial
 from acerto.run.options import Options
 from acerto.run.planning import new_run_id
@@ -62,6 +63,8 @@ async def regrade(
     try:
         work = _Regrade(suite, store, original, run, resources)
         prepare_checks(suite, [replace(case, user=None) for case in work.cases], resources)
+        if suite.judge:
+            run.warnings += judge_warnings(suite, None, work.cases, store, False)
         stored = suite.secrets.mask(work.cases)
         store.runs.begin(run, stored)
         await work.grade_all(brake)

@@ -25,6 +25,8 @@ class AnthropicWire:
             base_url=endpoint.base_url.rstrip("/").removesuffix("/v1"),
             max_retries=0,
             timeout=None,
+            # A Python agent may have set up tracing in this process, and these requests are not its own.
+            open_telemetry=False,
             http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
         )
 

@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 from acerto.model.message import Message
+from acerto.model.result import Status
+from acerto.model.setup import Setup
 from acerto.model.trial import Marks
 
 
@@ -16,5 +18,8 @@ class Shard(Struct):
     fingerprint: str
     # The run's warnings that are as true of the whole.
     warnings: list[Message] = []
+    # The baseline's setup, and its status, counts and fingerprint for each of this shard's cases, by id.
+    setup_before: Setup | None = None
+    before: dict[str, tuple[Status, int, int, int, str]] = {}
     # Holdout cases show no checks, so their marks travel here: by position, then repeat, then attempt.
     hidden_marks: dict[int, list[tuple[int, int, Marks]]] = {}

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from acerto.model.errors import UsageError
 from acerto.model.message import Message, listed, plural, say
-from acerto.model.report import CaseReport, Report
+from acerto.model.report import CaseReport, Outcome, Report
 from acerto.model.run import Run
 from acerto.model.shard import Shard
 from acerto.model.trial import Marks
 from acerto.run.baseline import Baseline, read_report
 from acerto.run.planning import new_run_id
 from acerto.run.reporting import report_of
+from acerto.run.version import digest_of
 from acerto.verdict.tally import Tally
 
 
@@ -47,15 +48,30 @@ def merge_reports(paths: Sequence[Path], baseline_path: Path | None = None) -> R
         repeat=first.repeat,
         gate=first.gate,
         filters={name: value for name, value in first.filters.items() if name != "shard"},
+        setup=first.setup and replace(first.setup, cases=digest_of(sorted(c.fingerprint for c in tally.cases))),
+        hints=first.hints,
         reveal=not any(case.hidden for case in tally.cases),
         seconds=max(part.report.seconds or 0.0 for part in parts),
         stopped=next((_stopped(part) for part in parts if part.report.stopped), None),
         warnings=list(dict.fromkeys(warning for part in parts for warning in part.shard.warnings)),
     )
-    if baseline_path is None:
-        return replace(report_of(run, tally), baseline=first.baseline, baseline_version=first.baseline_version)
-    before = read_report(baseline_path)
-    return report_of(run, tally, Baseline(before.run, before.version, {case.id: case for case in before.cases}))
+    report = report_of(run, tally, _baseline_in(baseline_path) if baseline_path else _baseline_of(parts))
+    report.diffs = [] if baseline_path else first.diffs
+    return report
+
+
+def _baseline_in(path: Path) -> Baseline:
+    before = read_report(path)
+    cases = {c.id: Outcome(c.id, c.status, c.passed, c.failed, c.errors, c.fingerprint) for c in before.cases}
+    return Baseline(before.run, before.version, cases, before.setup)
+
+
+def _baseline_of(parts: list[_Part]) -> Baseline | None:
+    _, first, shard = parts[0]
+    if first.baseline is None:
+        return None
+    cases = {id: Outcome(id, *before) for part in parts for id, before in part.shard.before.items()}
+    return Baseline(first.baseline, first.baseline_version or "", cases, shard.setup_before)
 
 
 def _read_part(path: Path) -> _Part:

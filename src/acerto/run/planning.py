@@ -86,6 +86,10 @@ def plan_run(suite: Suite, store: Store, options: Options) -> Plan:
     run.path, run.reveal = str(suite.path) if suite.path else None, options.reveal
     run.setup, run.keep_runs = setup, suite.settings.limits.keep_runs if suite.settings.limits else None
     run.warnings, run.hints = _warnings(suite, run, cases), []
+    if suite.judge:
+        from acerto.run.judge_notes import judge_warnings
+
+        run.warnings += judge_warnings(suite, agent, cases, store, options.max_cost is not None)
     if is_opaque(agent, version):
         # It matters once runs can't be told apart.
         at_stake = run.gate.no_worse or (not earlier and store.runs.latest(suite.name, 1, version=version.id))

@@ -6,7 +6,7 @@ from acerto.model.codec import to_plain
 from acerto.model.message import say
 from acerto.model.report import Report
 from acerto.model.shard import Shard
-from acerto.run.options import Options, read_options
+from acerto.run.options import read_options
 from acerto.run.planning import Plan
 from acerto.run.selection import select_cases
 from acerto.run.version import digest_of
@@ -16,16 +16,20 @@ from acerto.store.store import Store
 def mark_as_shard(plan: Plan, store: Store) -> None:
     run = plan.run
     # From the run and not the command line: `--resume` alone finishes a shard too.
-    options: Options = read_options({**run.filters, "split": run.split})
+    options = read_options({**run.filters, "split": run.split})
     numbers = options.shard_numbers()
     assert numbers
     whole = select_cases(plan.suite, replace(options, shard=None), store)
     cases = [(c.id, c.fingerprint(), c.critical, c.regression, c.pass_rate, c.tags, c.split) for c in whole]
-    fingerprint = digest_of([cases, run.setting_fingerprint, to_plain(run.gate)])
+    fingerprint = digest_of([cases, run.setting_fingerprint, to_plain([run.gate, run.setup and run.setup.costs])])
     if run.shard and run.shard.fingerprint != fingerprint:
         # Its cases were dealt from another suite than today's, so it belongs with neither.
         fingerprint = digest_of([run.shard.fingerprint, fingerprint])
     run.shard = Shard(*numbers, len(whole), fingerprint, list(run.warnings))
+    if baseline := plan.baseline:
+        known = (baseline.cases[case.id] for case in plan.cases if case.id in baseline.cases)
+        run.shard.before = {c.id: (c.status, c.passed, c.failed, c.errors, c.fingerprint) for c in known}
+        run.shard.setup_before = baseline.setup
     run.warnings.insert(
         0,
         say(

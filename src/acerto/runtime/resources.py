@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 from acerto.model.errors import StopRun
 from acerto.model.message import Message
 from acerto.runtime.central import Central, LocalCentral
-from acerto.runtime.threads import GuestLoop, in_thread
+from acerto.runtime.threads import GuestLoop, in_guest_thread
 from acerto.suite.suite import Suite
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class Resources:
         """Call a user's function, sync or async. Whatever it raises comes back inside Raised."""
         if inspect.iscoroutinefunction(function):
             return await self._guests.run(_awaited(function, args))
-        value = await in_thread(lambda: function(*args))
+        value = await in_guest_thread(lambda: function(*args))
         return await self._guests.run(value) if inspect.isawaitable(value) else value
 
     async def close(self) -> None:

@@ -3,18 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from statistics import NormalDist
 
 from acerto.model.calibration import Share
-from acerto.verdict.interval import interval as score_interval
-
-_Z = NormalDist().inv_cdf(0.975)
+from acerto.verdict.interval import Z
 
 
 def share(count: int, total: int) -> Share:
+    """With Wilson's interval."""
     if not total:
         return Share(0, 0)
-    return Share(count, total, count / total, score_interval(Counter({(1, 0): count, (0, 1): total - count})))
+    centre, half = count + Z**2 / 2, Z * math.sqrt(count * (total - count) / total + Z**2 / 4)
+    low, high = (round((centre + reach) / (total + Z**2), 9) for reach in (-half, half))
+    return Share(count, total, count / total, (abs(low), high))
 
 
 def cohen_kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> tuple[float, tuple[float, float] | None] | None:
@@ -34,7 +34,7 @@ def cohen_kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> tuple[float, tupl
     variance = (squares - (kappa - chance * (1 - kappa)) ** 2) / (n * (1 - chance) ** 2)
     if variance < 1e-12:
         return kappa, None
-    half = _Z * math.sqrt(variance)
+    half = Z * math.sqrt(variance)
     return kappa, (max(-1.0, kappa - half), min(1.0, kappa + half))
 
 

@@ -16,8 +16,7 @@ from acerto.model.trial import Trial
 from acerto.model.values import Json
 from acerto.run.options import Options
 from acerto.run.performance import Performance
-from acerto.run.runner import resources_for
-from acerto.run.stage import open_stage
+from acerto.run.stage import open_stage, resources_for
 from acerto.suite.suite import Suite
 from acerto.web.refusals import Refusal
 

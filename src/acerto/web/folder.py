@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
 from time import monotonic
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from acerto.model.errors import SuiteError
@@ -22,6 +23,9 @@ from acerto.suite.text import read_text
 from acerto.web.chat import Chat
 from acerto.web.job import Job
 from acerto.web.refusals import Forbidden, NotFound
+
+if TYPE_CHECKING:
+    from acerto.web.study_job import StudyJob
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _SKIPPED = frozenset({"node_modules", "__pycache__", "site-packages", "venv", "vendor"})
@@ -49,6 +53,8 @@ class Entry:
     starting: threading.RLock = field(default_factory=threading.RLock)
     # The latest run that this server started.
     job: Job | None = None
+    # Its latest exploration or audit.
+    study: "StudyJob | None" = None
     chats: dict[str, Chat] = field(default_factory=dict)
     _kept: tuple[Suite, list[Path], bytes, float] | None = None
 
@@ -170,6 +176,8 @@ class Folder:
     def close(self) -> None:
         for entry in list(self._entries.values()):
             entry.close_chats()
+            if entry.study:
+                entry.study.stop()
             if job := entry.running:
                 job.stop(say("The server was stopped during this run."))
         with self._lock:

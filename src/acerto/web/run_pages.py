@@ -52,8 +52,17 @@ def _today(x: Exchange, run: Run, outcome: CaseReport | None = None) -> tuple[Ca
 def whole_run(x: Exchange) -> web.Response:
     run = results.run_named(x)
     report, page = results.paged_report(x, run)
-    shown = {"only": x.query.get("only", ""), "downloads": results.DOWNLOADS, "stale": _today(x, run)[1]}
-    return x.page("run.html", tab="history", run=run, report=report, page=page, **shown)
+    only, stale = x.query.get("only", ""), _today(x, run)[1]
+    return x.page(
+        "run.html",
+        tab="history",
+        run=run,
+        report=report,
+        page=page,
+        only=only,
+        stale=stale,
+        downloads=results.DOWNLOADS,
+    )
 
 
 @routes.get("/suites/{suite}/runs/{run}/cases/{position}")

@@ -14,13 +14,19 @@ _CHATS_KEPT = 8
 
 def _has_one_backend(suite: Suite) -> bool:
     """A world at a fixed address, or a real test backend, can serve one conversation at a time."""
-    return bool({"listen", "external"} & set(suite.settings.world or ()))
+    return bool(suite.world and suite.world.one_at_a_time)
+
+
+def _refuse_during_study(entry: Entry) -> None:
+    if entry.study and entry.study.running:
+        raise Busy(say("This suite is busy. Wait for its run, exploration or audit to end."))
 
 
 def start_run(entry: Entry, agent: str | None = None, resume: bool = False) -> Job:
     with entry.starting:
         if entry.running:
             raise Busy(say("These tests are already running. Wait for the run to end, or cancel it."))
+        _refuse_during_study(entry)
         suite = entry.fresh_suite()
         if not any(case.active and case.split == "dev" for case in suite.cases):
             raise Refusal(say("There is no active test to run. Add one, or switch one on."))
@@ -39,6 +45,7 @@ def start_chat(entry: Entry, setting: Case | None) -> Chat:
     with entry.starting:
         suite = entry.fresh_suite()
         if _has_one_backend(suite):
+            _refuse_during_study(entry)
             if entry.running:
                 raise Busy(say("This suite's backend serves one conversation at a time. Wait for the run to end."))
             entry.close_chats()

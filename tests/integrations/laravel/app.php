@@ -9,6 +9,7 @@ require 'GuzzleHttp/autoload.php';
 $base = getenv('APP_BASE_PATH');
 require "$base/app/Http/Middleware/UseAcertoWorld.php";
 require "$base/app/Jobs/PublishListing.php";
+require "$base/app/Jobs/SaveDraft.php";
 
 $app = new Foundation\Application($base);
 $app->singleton(Contracts\Http\Kernel::class, Foundation\Http\Kernel::class);

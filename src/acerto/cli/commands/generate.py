@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from acerto.cli.outputs import Outputs, format_options, suite_argument
+from acerto.cli.outputs import Outputs, format_options, store_option, suite_argument
 
 
 @click.command("generate")
@@ -13,8 +13,10 @@ from acerto.cli.outputs import Outputs, format_options, suite_argument
 @click.option("--model", metavar="PROVIDER:NAME", help="Who drafts. [default: the judge, or else the agent's model]")
 @click.option("--agent", metavar="NAME", help="Which of the suite's `agents` they are for.")
 @click.option("--about", metavar="TEXT", help="What the agent is for, where acerto can't read its prompt.")
+@click.option("--for-survivors", is_flag=True, help="Draft a case for each paragraph that `audit` finds unprotected.")
+@store_option
 @format_options("json")
-def command(suite: str, out: str | None, add: bool, **given: Any) -> int:
+def command(suite: str, out: str | None, add: bool, for_survivors: bool, store: str | None, **given: Any) -> int:
     """Draft cases from the prompt and the tools, for you to review.
 
     Exits 3 where the model gave fewer sound cases than were asked for. Those that it gave are saved.
@@ -31,6 +33,8 @@ def command(suite: str, out: str | None, add: bool, **given: Any) -> int:
     from acerto.model.errors import StopRun
     from acerto.report.wording import money
     from acerto.run.opening import open_suite
+    from acerto.store.store import open_store
+    from acerto.studies.audit.survivors import draft_for_survivors
     from acerto.studies.draft_file import DraftFile
     from acerto.studies.generate import draft_cases
 
@@ -38,7 +42,12 @@ def command(suite: str, out: str | None, add: bool, **given: Any) -> int:
     screen, file = outputs.screen, DraftFile(opened, out, add)
     outputs.protect([*opened.input_files(), file.path])
     try:
-        drafts = asyncio.run(draft_cases(opened, earlier=file.cases, **given))
+        if for_survivors:
+            del given["count"]
+            with open_store(opened.folder, store) as kept:
+                drafts = asyncio.run(draft_for_survivors(opened, kept, earlier=file.cases, **given))
+        else:
+            drafts = asyncio.run(draft_cases(opened, earlier=file.cases, **given))
     except (ModelError, StopRun) as error:
         screen.line(("No case was drafted. ", "yellow"), error.message)
         return 3
