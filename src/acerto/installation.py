@@ -1,8 +1,6 @@
 """The command that adds an extra to this very installation of acerto."""
 
 import json
-import shlex
-import subprocess
 import sys
 import tomllib
 from importlib import metadata, util
@@ -11,13 +9,15 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from acerto.shell import command_line
+
 
 def install_command(extra: str) -> str:
     try:
         words = _words(metadata.distribution("acerto"), Path(sys.prefix), extra)
     except metadata.PackageNotFoundError:  # Run from a checkout that was never installed.
         words = [sys.executable, "-m", "pip", "install", "-e", f"{Path(__file__).parents[2]}[{extra}]"]
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    return command_line(words)
 
 
 def _words(installed: metadata.Distribution, prefix: Path, extra: str) -> list[str]:

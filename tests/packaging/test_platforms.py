@@ -4,10 +4,11 @@ import subprocess
 import sys
 from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from acerto import installation
+from acerto import installation, shell
 from acerto.suite.functions import source_file
 
 GIT = {"url": "https://git.example/acerto", "vcs_info": {"vcs": "git", "commit_id": "abc"}}
@@ -80,3 +81,10 @@ def test_a_run_needs_no_posix_module_and_no_utf8_locale(project):
     assert (ran.returncode, b"Traceback" in ran.stderr) == (1, False), ran.stderr
     assert "añejo".encode("cp1252") in ran.stdout
     assert all("茶" in file.read_text(encoding="utf-8") for file in project.folder.glob("out.*"))
+
+
+def test_a_command_is_written_and_read_as_windows_does(monkeypatch):
+    monkeypatch.setattr(shell, "sys", SimpleNamespace(platform="win32"))
+    words = ["acerto", r"new\suite.yaml", r"C:\my tests\año.yaml", "psycopg>=3.2"]
+    assert shell.command_line(words) == r'acerto new\suite.yaml "C:\my tests\año.yaml" "psycopg>=3.2"'
+    assert shell.words_of(shell.command_line(words)) == words

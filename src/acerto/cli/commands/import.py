@@ -18,12 +18,11 @@ def command(file: Path, folder: Path, recorded: bool, strict: bool) -> int:
       acerto import promptfooconfig.yaml evals
       acerto import conversations.jsonl --recorded
     """
-    import shlex
-
     from acerto.cli.outputs import Outputs
     from acerto.importers.formats import import_file
     from acerto.model.errors import SuiteError
     from acerto.run.opening import open_suite
+    from acerto.shell import command_line
 
     screen, draft = Outputs({}).screen, import_file(file, recorded)
     names, total = draft.write(folder), len(draft.cases)
@@ -38,5 +37,5 @@ def command(file: Path, folder: Path, recorded: bool, strict: bool) -> int:
     screen.line()
     # A mistake of the source's own, such as a bad URL, is told now and with its line.
     open_suite(folder / "suite.yaml")
-    screen.line("Next: ", shlex.join(["acerto", "run", str(folder / "suite.yaml")]))
+    screen.line("Next: ", command_line(["acerto", "run", str(folder / "suite.yaml")]))
     return 2 if strict and lines else 0
