@@ -13,7 +13,7 @@ from acerto.model.errors import CheckError
 from acerto.model.evidence import Evidence
 from acerto.model.message import Message, clip, say
 from acerto.model.result import Result
-from acerto.model.schemas import schema_problem, validator_for
+from acerto.model.schemas import ignored_part, schema_problem, validator_for
 from acerto.model.values import as_text
 from acerto.suite.spec import Invalid
 
@@ -54,6 +54,8 @@ class Schema(OutputCheck):
         return mismatch(say("the output breaks the schema: {cause}.", cause=breaches), self.json_schema, got)
 
     def weakness(self) -> Message | None:
+        if ignored := ignored_part(self.json_schema):
+            return say("the schema {flaw}", flaw=ignored)
         try:
             takes_anything = all(map(validator_for(self.json_schema).is_valid, _PROBES))
         except (Unresolvable, RecursionError):

@@ -11,6 +11,7 @@ from acerto.model.ceilings import REGEX_SECONDS
 from acerto.model.equality import normal, same
 from acerto.model.errors import CheckError
 from acerto.model.evidence import Evidence
+from acerto.model.jsonpath import json_path
 from acerto.model.message import Message, clip, joined, listed, say
 from acerto.model.result import Result
 from acerto.model.values import Json, shown
@@ -52,6 +53,9 @@ class Equals(TextCheck):
         wanted, got = self.equals, self.output(evidence)
         if isinstance(wanted, dict | list):
             got = as_structure(got)
+        if isinstance(wanted, list) and not isinstance(got, list) and self.at and json_path(self.at).picks_several:
+            # `$.items[*].sku` is still a list when there is one item.
+            got = [got]
         if same(wanted, got, from_table=evidence.from_table, ignore_case=self.ignore_case):
             return Result.passed()
         reason = say("wanted {wanted}, got {got}.", wanted=shown(wanted), got=shown(got))

@@ -31,6 +31,10 @@ class JsonPath:
             except jsonpath_rfc9535.JSONPathError as error:
                 raise ValueError(str(error)) from None
 
+    @property
+    def picks_several(self) -> bool:
+        return self._query is not None and not self._query.singular_query()
+
     def stem(self, value: Json) -> Json:
         """What the path's leading names and indexes lead to, or MISSING."""
         for step in self._steps:

@@ -6,6 +6,7 @@ from typing import Any
 
 import jsonschema
 import referencing
+import referencing.jsonschema
 import regex
 
 from acerto.model.ceilings import REGEX_SECONDS
@@ -58,6 +59,22 @@ def unknown_keyword(schema: Json) -> Message | None:
     for word in schema:
         if word not in known and not word.startswith(("$", "x-")):
             return joined([say("has `{word}`, which JSON Schema doesn't know.", word=word), nearest(word, known)])
+    return None
+
+
+def ignored_part(schema: Json) -> Message | None:
+    """The first keyword or format, at any depth, that looks like a rule and checks nothing."""
+    draft = _draft_of(schema)
+    dialect = referencing.jsonschema.specification_with(draft.META_SCHEMA["$schema"])
+    waiting = [schema]
+    while waiting:
+        if not isinstance(part := waiting.pop(), dict):
+            continue
+        if unknown := unknown_keyword({"$schema": draft.META_SCHEMA["$schema"], **part}):
+            return unknown
+        if (name := part.get("format")) and name not in draft.FORMAT_CHECKER.checkers:
+            return say("has `format: {name}`, which is not checked. Use a `pattern`.", name=name)
+        waiting += dialect.subresources_of(part)
     return None
 
 
