@@ -62,15 +62,35 @@ def test_each_case_and_the_gate_is_a_test_and_the_agent_is_called_once_for_each(
 
 def test_k_chooses_which_cases_are_run_by_id_or_tag(project):
     write_suite(project, "once", "twice", {"id": "other", "input": "other", "tags": ["cheap"]})
-    code, text, outcomes = run_pytest(project, "-k", "once or cheap or gate", "--acerto-repeat", "2")
-    assert (code, set(outcomes), called(project)) == (0, {"once", "other", "gate"}, ["once", "once", "other", "other"])
-    assert "chose 2 of 3 cases" in text
+    code, _, outcomes = run_pytest(project, "-k", "once or cheap", "--acerto-repeat", "2")
+    assert (code, set(outcomes), called(project)) == (0, {"once", "other"}, ["once", "once", "other", "other"])
 
 
-def test_the_gate_alone_runs_every_case(project):
+def test_the_gate_never_passes_on_some_of_the_cases(project):
     write_suite(project, "once", "twice")
-    code, _, outcomes = run_pytest(project, "shop.acerto.yaml::gate")
-    assert (code, outcomes, called(project)) == (1, {"gate": "failure"}, ["once", "twice"])
+    code, text, outcomes = run_pytest(project, "-k", "not twice")
+    assert (code, outcomes, called(project)) == (0, {"once": "pass", "gate": "skipped"}, ["once"])
+    assert "PASS" not in text
+
+
+@pytest.mark.parametrize("asking", [("-k", "gate"), ("shop.acerto.yaml::gate", "shop.acerto.yaml::gateway")])
+def test_the_gate_asked_for_by_name_runs_every_case(project, asking):
+    write_suite(project, "gateway", "twice")
+    code, _, outcomes = run_pytest(project, *asking)
+    assert (code, outcomes, called(project)) == (1, {"gateway": "pass", "gate": "failure"}, ["gateway", "twice"])
+
+
+def test_an_inconclusive_run_is_an_error_even_where_failures_are_tolerated(project):
+    write_suite(project, "once", "down")
+    code, text, outcomes = run_pytest(project, "--acerto-tolerate")
+    assert (code, outcomes) == (1, {"once": "pass", "down": "error", "gate": "error"})
+    assert "INCONCLUSIVE  shop" in text
+
+
+def test_an_agent_that_ends_the_process_with_0_does_not_end_pytest_green(project):
+    write_suite(project, "once")
+    project.write("agent.py", "import os\ndef agent(input): os._exit(0)")
+    assert run_pytest(project)[::2] == (1, {"once": "error", "gate": "error"})
 
 
 @pytest.mark.parametrize(("bar", "expected"), [(0.5, (0, "skipped", "pass")), (0.9, (1, "failure", "failure"))])

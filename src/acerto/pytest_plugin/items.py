@@ -1,7 +1,9 @@
 """A suite file as tests: one for each case and one for the gate, all read from a single run."""
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
@@ -19,6 +21,21 @@ from acerto.run.opening import open_suite
 
 def fail(text: str) -> NoReturn:
     raise pytest.fail.Exception(wording.printable(text), pytrace=False) from None
+
+
+@contextmanager
+def _no_green_exit() -> Iterator[None]:
+    """An agent's `os._exit(0)` would end pytest as a success. Other codes stay: pytest-timeout ends it so."""
+    pid, exit_now = os.getpid(), os._exit
+
+    def trapped(status: int) -> NoReturn:
+        if status == 0 and os.getpid() == pid:
+            raise SystemExit(status)
+        exit_now(status)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "_exit", trapped)
+        yield
 
 
 class SuiteFile(pytest.File):
@@ -56,10 +73,18 @@ class SuiteFile(pytest.File):
         return self._report or fail(self._trouble or "")
 
     def _run(self) -> Report:
-        own = [item for item in self.session.items if isinstance(item, CaseItem) and item.path == self.path]
-        chosen = list(dict.fromkeys(item.name for item in own))
         options = {name: self.config.getoption(f"acerto_{name}") for name in ("repeat", "agent", "split", "baseline")}
-        return run(self._typed_path(), case=chosen if len(chosen) < len(self._ids) else (), **options)
+        with _no_green_exit():
+            return run(self._typed_path(), case=self.subset, **options)
+
+    @cached_property
+    def subset(self) -> list[str]:
+        """The cases to run. Empty where that is all of them."""
+        own = [item for item in self.session.items if item.path == self.path]
+        if any(isinstance(item, GateItem) and item.is_asked_for() for item in own):
+            return []
+        chosen = list(dict.fromkeys(item.name for item in own if isinstance(item, CaseItem)))
+        return chosen if len(chosen) < len(self._ids) else []
 
     @cached_property
     def results(self) -> dict[str, CaseReport]:
@@ -102,6 +127,17 @@ class CaseItem(_SuiteItem):
 
 
 class GateItem(_SuiteItem):
+    """It passes only on a run of every case."""
+
+    def is_asked_for(self) -> bool:
+        """By name, or as a test that failed last time. `-k gate` also picks a case named `gateway-timeout`."""
+        config = self.config
+        return (
+            "gate" in re.findall(r"[\w-]+", config.getoption("keyword").lower())
+            or any(word.endswith(f"::{self.name}") for word in config.args)
+            or bool(config.getoption("lf", False))
+        )
+
     def setup(self) -> None:
         report = self.suite.report()
         reasons: list[Any] = report.reasons or [wording.pass_line(report.summary)]
@@ -114,3 +150,5 @@ class GateItem(_SuiteItem):
     def runtest(self) -> None:
         if self.suite.report().verdict != "pass":
             fail(self._verdict)
+        if self.suite.subset:
+            pytest.skip("Some cases were left out, so there is no verdict on the suite. `-k gate` runs them all.")
