@@ -9,8 +9,8 @@ inputs:
     description: More options for `acerto run`, such as `--repeat 5`.
     default: ""
   name:
-    description: The artifact that holds the reports. Give each suite, and each job of a matrix, its own.
-    default: acerto-report
+    description: The artifact that holds the reports. By default it is named after the suite, the agent and the shard.
+    default: ""
   baseline-branch:
     description: The branch whose latest report is the baseline, or `none`.
     default: ${{ github.base_ref || github.event.repository.default_branch }}
@@ -31,6 +31,9 @@ outputs:
   reports:
     description: The folder with report.json, report.html, report.md and junit.xml.
     value: ${{ steps.run.outputs.reports }}
+  name:
+    description: The artifact that holds them.
+    value: ${{ steps.run.outputs.name }}
 
 runs:
   using: composite
@@ -59,6 +62,6 @@ runs:
       if: always() && steps.run.outputs.reports != ''
       uses: actions/upload-artifact@v4
       with:
-        name: ${{ inputs.name }}
+        name: ${{ steps.run.outputs.name }}
         path: ${{ steps.run.outputs.reports }}
         overwrite: true

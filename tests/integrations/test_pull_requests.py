@@ -14,6 +14,7 @@ import pytest
 import yaml
 from aiohttp import web
 
+import acerto
 from support.programs import program
 from support.project import REPO
 
@@ -36,9 +37,9 @@ def main_report(project):
     project.write("evals/suite.yaml", SUITE)
     project.write("evals/rows.csv", "id,input,expected\nfine,a,a\nrow,c,c\n")
     project.write("evals/agent.py", "def agent(input): return input\n")
-    report = project.cli("run", "evals/suite.yaml", "--json", "-", "--store", "elsewhere").out
+    acerto.run("evals/suite.yaml", store="elsewhere", json="main.json")
     project.write("evals/agent.py", WORSE)
-    return report
+    return (project / "main.json").read_text()
 
 
 def artifact(id, branch="main", repository=1, expired=False):
@@ -77,7 +78,8 @@ def test_a_case_that_is_worse_than_on_main_fails_the_job_on_its_line(project, se
         assert request.headers["Authorization"] == "Bearer t0ken"
         if request.path == "/repos/shop/agent/actions/artifacts/2/zip":
             raise web.HTTPFound(elsewhere)
-        assert (request.path, request.query["name"]) == ("/repos/shop/agent/actions/artifacts", "acerto-report")
+        assert request.path == "/repos/shop/agent/actions/artifacts"
+        assert request.query["name"] == "acerto-evals-suite.yaml"
         unfit = [artifact(9), artifact(5, "topic"), artifact(4, repository=2), artifact(3, expired=True)]
         return {"artifacts": [*unfit, artifact(1), artifact(2)]}
 
@@ -100,7 +102,25 @@ def test_with_no_report_on_main_it_says_so_and_tolerated_failures_are_warnings(p
         return {"artifacts": []}
 
     ran = run_step(project, "Run the suite", serve(api))
-    assert (ran.code, [command.split()[0] for command in ran.commands]) == (0, ["::notice", "::warning", "::warning"])
+    levels = [command.split()[0] for command in ran.commands]
+    assert (ran.code, levels) == (0, ["::notice", "::notice", "::warning", "::warning"])
+    assert "`no_worse` had nothing to compare with" in ran.commands[1]
+
+
+@pytest.mark.parametrize(
+    ("agent", "code", "verdict"),
+    [
+        ("def agent(input): raise OSError('down')", 3, "inconclusive"),
+        ("import atexit, posix\natexit.register(posix._exit, 0)\ndef agent(input): return 'no'", 1, "fail"),
+        ("import posix\ndef agent(input): posix._exit(0)", 4, None),
+    ],
+)
+def test_only_a_pass_is_a_green_job(project, agent, code, verdict):
+    project.write("evals/suite.yaml", "agent: {python: agent.py:agent}\ncases: [{input: a, expected: a}]")
+    project.write("evals/agent.py", agent)
+    ran = run_step(project, "Run the suite", args="--shard=1/1", **{"baseline-branch": "none"})
+    assert (ran.code, ran.outputs.get("verdict")) == (code, verdict)
+    assert ran.outputs.get("name") == (verdict and "acerto-evals-suite.yaml-1-1")
 
 
 def test_a_baseline_that_cannot_be_fetched_or_a_missing_suite_is_never_green(project, serve):
@@ -112,6 +132,8 @@ def test_a_baseline_that_cannot_be_fetched_or_a_missing_suite_is_never_green(pro
     assert "actions: read" in refused.commands[0]
     missing = run_step(project, "Run the suite", **{"baseline-branch": "none"})
     assert (missing.code, missing.outputs) == (2, {})
+    unread = run_step(project, "Run the suite", args="--tag 'open")
+    assert (unread.code, "`args` can't be read" in unread.log) == (2, True)
 
 
 @pytest.mark.parametrize(("extras", "suffix"), [("", ""), ("anthropic,postgres", "[anthropic,postgres]")])

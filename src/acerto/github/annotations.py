@@ -31,6 +31,8 @@ def annotations(report: Report, suite: Suite, root: Path) -> Iterator[str]:
     level = "warning" if report.verdict == "pass" else "error"
     if report.verdict != "pass":
         yield annotation(level, "\n".join(report.reasons), title=f"{report.verdict.upper()}: {report.suite}")
+    if report.warnings:
+        yield annotation("notice", clip("\n".join(report.warnings), 3000), title=f"Notes: {report.suite}")
     written = {case.id: case for case in suite.cases}
     for case in story.worst_first(report.cases)[:_MOST_CASES]:
         trial = story.telling_trial(case)
