@@ -40,8 +40,8 @@ def test_a_step_that_the_world_saw_counts_once(project, serve):
     async def n8n(request):
         async with ClientSession() as session:
             await session.post(f"{request.headers['X-Acerto-World']}/tools/send", json={})
-        return {"intermediateSteps": [{"action": {"tool": name}} for name in ("Shop_send", "Calculator")]}
+        return {"intermediateSteps": [{"action": {"tool": name}} for name in ("Shop_send", "Calculator", "Gmail_send")]}
 
     world, cases = {"tools": {"send": {"action": True}}}, [{"input": "hi", "expect": {"calls": ["send"]}}]
     report = project.run({"agent": {"http": serve(n8n)}, "world": world, "cases": cases})
-    assert [call.tool for call in report.cases[0].trials[0].calls] == ["send", "Calculator"]
+    assert [call.tool for call in report.cases[0].trials[0].calls] == ["send", "Calculator", "Gmail_send"]

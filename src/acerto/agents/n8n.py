@@ -1,5 +1,7 @@
 """The usual slips with an n8n webhook, known by what n8n answers."""
 
+from collections import Counter
+
 from acerto.model.ledger import Call
 from acerto.model.message import Message, say
 from acerto.model.values import Json
@@ -28,5 +30,12 @@ def early_answer(reply: Json) -> Message | None:
 
 def without_echoes(steps: list[Call], ledger: list[Call]) -> list[Call]:
     """An AI Agent node reports a call over MCP as `NODE_tool`, and the world has that one already."""
-    seen = tuple({f"_{call.tool}" for call in ledger})
-    return [step for step in steps if not step.tool.endswith(seen)]
+    # Each call in the ledger accounts for one step: a second step of that name went somewhere else.
+    unclaimed, others = Counter(call.tool for call in ledger), []
+    for step in steps:
+        echoed = [tool for tool, left in unclaimed.items() if left and step.tool.endswith(f"_{tool}")]
+        if echoed:
+            unclaimed[max(echoed, key=len)] -= 1
+        else:
+            others.append(step)
+    return others
