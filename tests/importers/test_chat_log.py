@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 import acerto
 from acerto.importers.formats import import_file
 
@@ -64,6 +66,19 @@ def test_a_line_that_is_no_conversation_is_listed(project):
     draft = import_file(project.write("log.jsonl", "\n".join(map(json.dumps, lines))))
     assert [case["id"] for case in draft.cases] == ["a", "a.3"]
     assert any(line.startswith("log.jsonl:2: this is not a conversation") for line in draft.left_lines(1))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"role": "assistant", "content": [{"type": "tool_use", "name": "refund", "input": {}}]},
+        {"type": "function_call", "name": "refund", "arguments": "{}"},
+    ],
+)
+def test_a_log_whose_calls_are_in_another_format_is_refused_and_never_graded_as_having_none(project, call):
+    messages = [{"role": "user", "content": "Refund"}, call, {"role": "assistant", "content": "Done"}]
+    with pytest.raises(acerto.SuiteError, match="not of OpenAI's chat format"):
+        import_file(project.write("log.json", {"messages": messages}), recorded=True)
 
 
 def test_public_logs_keep_every_call_with_its_own_reply(project, data):

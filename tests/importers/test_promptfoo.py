@@ -15,7 +15,7 @@ def imported(project, config):
 
 
 def test_each_assertion_passes_and_fails_where_it_did_in_promptfoo(project):
-    draft = import_file(write_config(project))
+    draft = import_file(write_config(project.folder))
     draft.write(project.folder)
     assert draft.left == {}
     assert [case.status for case in project.run().cases] == ["pass" if passes else "fail" for passes in PASSES]
@@ -111,6 +111,38 @@ def test_all_that_is_left_behind_is_listed_with_its_line(project):
             assert word in ran.out
     [case] = acerto.run(project / "imported").cases
     assert case.tags == ("partly-imported",)
+
+
+@pytest.mark.parametrize(
+    ("test", "named"),
+    [
+        ({"assert": [{"type": "contains", "value": "{{empty}}"}]}, "is empty"),
+        ({"assert": [{"type": "contains-any", "value": "a,"}]}, "is empty"),
+        ({"assert": [{"type": "starts-with", "value": ""}]}, "is empty"),
+        ({"assert": [{"type": "is-json", "value": {"type": "string"}}]}, "takes text"),
+        ({"assert": [{"type": "not-is-json"}]}, "bare number"),
+        ({"assert": [{"type": "not-contains", "value": '"status":"error"'}]}, "JSON as text"),
+        ({"options": {"transformVars": "({})"}}, "transformVars"),
+        ({"providerOutput": "yes"}, "providerOutput"),
+    ],
+)
+def test_a_case_that_may_be_easier_to_pass_is_listed_and_tagged(project, test, named):
+    default = {"vars": {"empty": ""}, "assert": YES}
+    config = {"prompts": ["hi"], "providers": ["http://127.0.0.1:9"], "defaultTest": default, "tests": [test]}
+    draft, left = imported(project, config)
+    assert named in left
+    assert draft.cases[0]["tags"] == ["partly-imported"]
+
+
+def test_a_scenario_with_no_tests_takes_the_default_one_and_a_test_can_decline_its_assertions(project):
+    own = {
+        "options": {"disableDefaultAsserts": True},
+        "vars": {"a": "z"},
+        "assert": [{"type": "contains", "value": "z"}],
+    }
+    config = {"prompts": ["{{a}}"], "providers": ["echo"], "defaultTest": {"assert": YES}, "tests": [own]}
+    draft, left = imported(project, config | {"scenarios": [{"config": [{"vars": {"a": "no"}}]}]})
+    assert ([case["expect"] for case in draft.cases], left) == ([[{"contains": "z"}], [{"equals": "yes"}]], "")
 
 
 def test_a_response_transform_that_is_code_stops_the_run_until_it_is_rewritten(project):

@@ -1,4 +1,6 @@
-"""Assertions, each with an output and whether promptfoo passes it. test_real_promptfoo.py asks promptfoo itself."""
+"""Assertions, each with an output and whether promptfoo passes it. benchmarks/promptfoo_import.py asks it."""
+
+import json
 
 OUTCOMES = [
     ({"type": "equals", "value": "yes"}, {"yes": True, "Yes": False, "yes!": False}),
@@ -14,6 +16,11 @@ OUTCOMES = [
     ({"type": "not-icontains-any", "value": "one, two"}, {"TWO": False, "three": True}),
     ({"type": "starts-with", "value": "$5"}, {"$5 off": True, "off\n$5": False}),
     ({"type": "regex", "value": r"\d{3}-\d{2}"}, {"no. 123-45": True, "12-345": False}),
+    ({"type": "regex", "value": r"^\w+$"}, {"ano": True, "año": False}),
+    ({"type": "regex", "value": r"^[$]\$ok$", "transform": "JSON.parse(output)[0]"}, {r'["$$ok\n"]': False}),
+    ({"type": "not-regex", "value": r"\bcaf\b"}, {"café": False, "cafe": True}),
+    ({"type": "not-starts-with", "value": "No"}, {"No way": False, "Yes. No": True}),
+    ({"type": "icontains-all", "value": "A, b"}, {"a B": True, "a": False}),
     ({"type": "levenshtein", "value": "kitten", "threshold": 2}, {"sittin": True, "sitting": False, "kitten!!": True}),
     ({"type": "is-json"}, {"[1]": True, "{a": False}),
     ({"type": "is-json", "value": {"required": ["id"]}}, {'{"id": 1}': True, "{}": False, "text": False}),
@@ -35,7 +42,8 @@ CELLS = (
 PASSES = [passes for _, outputs in OUTCOMES for passes in outputs.values()] + [True, False, True, False, True, True]
 
 
-def write_config(project):
-    project.write("cells.csv", CELLS)
+def write_config(folder):
+    (folder / "cells.csv").write_text(CELLS)
     config = {"prompts": ["{{text}}"], "providers": ["echo"], "tests": [*TESTS, "file://cells.csv"]}
-    return project.write("promptfooconfig.json", config)
+    (folder / "promptfooconfig.json").write_text(json.dumps(config))
+    return folder / "promptfooconfig.json"

@@ -117,6 +117,7 @@ def _exact(args: Record) -> Record:
 
 def _to_play(logged: Logged, draft: Draft, place: str) -> Record:
     draft.leave(place, "the agent's replies are not checked, only its calls. Add `means` or `contains`.")
+    draft.leave(place, "a call that the log does not have gets a 404, and fails no check. Add `never_calls`.")
     if any(_exact(call.args) != call.args for call in logged.calls):
         draft.leave(place, f"an argument with over {_LONGEST_EXACT_TEXT} characters is not compared.")
     wanted = [{"tool": call.tool, "args": _exact(call.args)} for call in logged.calls if call.outcome == "ok"]

@@ -1,5 +1,6 @@
 """One conversation in OpenAI's chat format, read into its turns and tool calls."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -29,6 +30,7 @@ def read_conversation(messages: Json, leave: Callable[[str], None]) -> Logged:
     # Logs reuse ids, so a reply goes to the earliest call with its id that is still waiting.
     waiting: list[tuple[Json, Call]] = []
     for message in messages:
+        _refuse_other_formats(message)
         role, text = message.get("role"), _text(message.get("content"), leave)
         for key in message:
             if key not in _MESSAGE_KEYS and message[key] not in (None, [], ""):
@@ -59,6 +61,13 @@ def read_conversation(messages: Json, leave: Callable[[str], None]) -> Logged:
     if unanswered:
         leave("the customer's last message has no answer in the log, and is left out.")
     return logged
+
+
+def _refuse_other_formats(message: Record) -> None:
+    """Read as chat, such a log would lose its calls, and then pass for one in which no call failed."""
+    for part in (message, *as_items(message.get("content"))):
+        if isinstance(part, dict) and re.match(r"(tool|function)[_-](use|call|result)", kind := str(part.get("type"))):
+            raise NotCarried(f"`{kind}` is not of OpenAI's chat format, where calls are in `tool_calls`.")
 
 
 def _calls_in(message: Record) -> list[tuple[Json, Call]]:

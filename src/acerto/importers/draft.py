@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +16,8 @@ from acerto.report.wording import one_line
 from acerto.suite.document import parse_document
 
 LEFT_FILE = "not-imported.txt"
+# The tag of a case that lost something, and so may be easier to pass than it was.
+PARTLY = "partly-imported"
 _LONGEST_YAML = 200_000
 
 
@@ -29,8 +33,17 @@ class Draft:
     files: dict[str, str] = field(default_factory=dict)
     # Each thing that did not carry over, with the places where it stood.
     left: dict[str, list[str]] = field(default_factory=dict)
+    losses: int = 0
+
+    @contextmanager
+    def or_left(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except NotCarried as error:
+            self.leave(place, error)
 
     def leave(self, place: str, what: object) -> None:
+        self.losses += 1
         self.left.setdefault(one_line(clip(str(what), 400)), []).append(one_line(place))
 
     def leave_others(self, place: str, written: Record, taken: tuple[str, ...]) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from acerto.importers.chat_log import import_log
 from acerto.importers.draft import Draft
-from acerto.importers.promptfoo import import_promptfoo
+from acerto.importers.promptfoo.suite import import_promptfoo
 from acerto.model.errors import SuiteError, UsageError
 from acerto.model.message import joined, say
 from acerto.suite.document import read_document

@@ -19,6 +19,7 @@ def command(file: Path, folder: Path, recorded: bool, strict: bool) -> int:
       acerto import conversations.jsonl --recorded
     """
     from acerto.cli.outputs import Outputs
+    from acerto.importers.draft import LEFT_FILE, PARTLY
     from acerto.importers.formats import import_file
     from acerto.model.errors import SuiteError
     from acerto.run.opening import open_suite
@@ -34,6 +35,11 @@ def command(file: Path, folder: Path, recorded: bool, strict: bool) -> int:
         screen.line(("Not carried over:", "bold yellow"))
     for line in lines[: SuiteError.SHOWN]:
         screen.line("  ", line, hang=4)
+    if len(lines) > SuiteError.SHOWN:
+        screen.line(f"  … and {len(lines) - SuiteError.SHOWN} more, in {LEFT_FILE}.")
+    if partly := sum(PARTLY in case.get("tags", ()) and "expect" in case for case in draft.cases):
+        screen.line()
+        screen.line(f"Tagged {PARTLY}, and maybe easier to pass than before: {partly} of {total}.", hang=0)
     screen.line()
     # A mistake of the source's own, such as a bad URL, is told now and with its line.
     open_suite(folder / "suite.yaml")

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from acerto.importers.draft import Draft, NotCarried, as_record
-from acerto.importers.promptfoo_files import TAG, Files, is_file, json_path_of, plain_tag, refuse_logic
+from acerto.importers.promptfoo.files import Files, is_file
+from acerto.importers.promptfoo.templates import TAG, json_path_of, plain_tag, refuse_logic
 from acerto.model.values import Json, NotJson, Record, parse_json
 
 PROMPT_FILE = "prompt.md"

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 
 from acerto.checks.kinds import CHECKS
-from acerto.importers.draft import NotCarried, as_record
-from acerto.importers.promptfoo_files import json_path_of
+from acerto.importers.draft import NotCarried, as_items, as_record
+from acerto.importers.promptfoo.templates import json_path_of
 from acerto.model.errors import SuiteError
 from acerto.model.values import Json, NotJson, Record, as_text, is_number, parse_json
 from acerto.suite.document import parse_document
@@ -41,12 +41,25 @@ def _text(value: Json) -> str:
     return as_text(value)
 
 
+def _sought(value: Json) -> str:
+    """Text to look for. Every output holds the empty one."""
+    if not (text := _text(value)):
+        raise NotCarried("an assertion's `value` is empty, so any output would pass.")
+    return text
+
+
+def _pattern(value: Json) -> str:
+    r"""In JavaScript `\w`, `\d` and `\b` know only ASCII, and `$` does not match before a last line break."""
+    pattern = re.sub(r"(?s)\\.|\[(?:\\.|[^\]\\])*\]|\$", lambda m: r"\Z" if m[0] == "$" else m[0], _sought(value))
+    return f"(?a){pattern}" if re.search(r"\\[wdbWDB]", pattern) else pattern
+
+
 def _texts(value: Json) -> list[str]:
     if isinstance(value, str):
         value = [part.strip() for part in next(csv.reader([value.replace("\n", " ")], skipinitialspace=True), [])]
     if not isinstance(value, list) or not value:
         raise NotCarried("an assertion's `value` is not a list of texts.")
-    return [_text(part) for part in value]
+    return [_sought(part) for part in value]
 
 
 def _threshold(assertion: Record, default: float | None = None) -> float:
@@ -84,7 +97,10 @@ def _is_json(assertion: Record) -> Record:
         except SuiteError as error:
             raise NotCarried(error.message) from None
     # Without a type, a schema with only `required` would take any text, JSON or not.
-    return {"schema": {"type": ["object", "array"], **as_record(schema, "a schema")}}
+    schema = {"type": ["object", "array"], **as_record(schema, "a schema")}
+    if "string" in as_items(schema["type"]):
+        raise NotCarried("`is-json` has a schema that takes text, and here any output would be such a text.")
+    return {"schema": schema}
 
 
 def _rubric(assertion: Record) -> Record:
@@ -93,11 +109,11 @@ def _rubric(assertion: Record) -> Record:
 
 _CONVERTERS: dict[str, Callable[[Record], Record]] = {
     "equals": _equals,
-    "contains": lambda a: {"contains": _text(a.get("value"))},
+    "contains": lambda a: {"contains": _sought(a.get("value"))},
     "contains-all": _contains_all,
     "contains-any": lambda a: {"matches": "|".join(map(_escaped, _texts(a.get("value"))))},
-    "starts-with": lambda a: {"matches": f"^{_escaped(a.get('value'))}"},
-    "regex": lambda a: {"matches": _text(a.get("value"))},
+    "starts-with": lambda a: {"matches": f"^{_escaped(_sought(a.get('value')))}"},
+    "regex": lambda a: {"matches": _pattern(a.get("value"))},
     # The regex library's fuzzy match is an edit distance.
     "levenshtein": lambda a: {"matches": rf"^(?:{_escaped(a.get('value'))}){{e<={int(_threshold(a, 5))}}}\Z"},
     "is-json": _is_json,
@@ -140,6 +156,17 @@ def check_for(assertion: Record, transform: Json) -> Record:
     if found.validate(CHECKS[key], check) is None:
         raise NotCarried(f"`{written}` can't be a check: {found.problems[0].message}")
     return check
+
+
+def difference(assertion: Record, over_http: bool) -> str | None:
+    """Where the check can pass an output that the assertion fails."""
+    value = assertion["value"]
+    if assertion["type"] == "not-is-json":
+        return "`not-is-json` forbids an object or an array here, and lets a bare number or `true` pass."
+    textual = _kind(assertion["type"]) not in ("is-json", "llm-rubric", "model-graded-closedqa")
+    if over_http and textual and any(isinstance(text, str) and re.search('":|,"', text) for text in as_items(value)):
+        return "an assertion looks for JSON as text, and acerto spaces a JSON reply otherwise. Name the field in `at`."
+    return None
 
 
 def assertion_in(cell: str) -> Record:

@@ -1,0 +1,1 @@
+"""Importing a promptfoo configuration. None of its code is ever run."""
