@@ -1,4 +1,4 @@
-"""The example workflows in a real n8n. `.ci/opt-in/peers n8n` runs this."""
+"""The example workflows in a real n8n. `.ci/opt-in/n8n` runs this."""
 
 import csv
 import json

@@ -17,7 +17,7 @@ def program(name, variable=None):
 
 def program_that_calls_home(variable):
     if not os.environ.get(variable):
-        pytest.skip("opt-in: run it with .ci/opt-in/peers")
+        pytest.skip("opt-in: run it with .ci/opt-in/n8n")
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "this runs only where there is no way out"
     return os.environ[variable]
 
