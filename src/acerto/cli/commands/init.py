@@ -12,11 +12,10 @@ def command(folder: Path) -> None:
     Example:
       acerto init my-agent && acerto run my-agent/suite.yaml
     """
-    import shlex
-
+    from acerto.shell import command_line
     from acerto.suite.starter import write_starter
 
     names = write_starter(folder)
     click.echo(f"Wrote {', '.join(names)} in {folder}. Next:\n")
-    click.echo(f"  {shlex.join(['acerto', 'run', str(folder / 'suite.yaml')])}\n")
+    click.echo(f"  {command_line(['acerto', 'run', str(folder / 'suite.yaml')])}\n")
     click.echo("Then point `agent` at your own, and put your cases in cases.csv.")

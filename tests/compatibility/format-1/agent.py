@@ -1,0 +1,18 @@
+"""A scripted agent. Its first version kept a key."""
+
+import acerto
+
+KEEPS_A_KEY = False
+
+
+def reply(request, ctx):
+    ctx.report(cost=0.01)
+    if request == "crash":
+        raise RuntimeError("scripted crash")
+    if isinstance(request, dict):
+        key = {"idempotency_key": ctx.event_id} if KEEPS_A_KEY else {}
+        try:
+            ctx.call("create", **request, **key)
+        except acerto.ToolTimeout:
+            ctx.call("create", **request, **key)
+    return "Done"
