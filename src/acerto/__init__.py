@@ -9,6 +9,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from acerto.model.release import RELEASE
+
 if TYPE_CHECKING:
     from acerto.agents.context import Context as Context
     from acerto.api import Report as Report
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     from acerto.monitor.client import Permission as Permission
     from acerto.runtime.evaluating import evaluating as evaluating
 
-__version__ = "0.1.0"
+__version__ = RELEASE
 
 _HOMES = {
     "AcertoError": "model.errors",
