@@ -1,6 +1,8 @@
 """Figures and text as every report shows them."""
 
+import math
 import re
+from collections.abc import Sequence
 
 from acerto.model.message import Message, plural, say
 from acerto.model.report import Report, Summary
@@ -43,10 +45,15 @@ def duration(seconds: float | None) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else f"{int(seconds // 60)} min {int(seconds % 60)} s"
 
 
+def outward(interval: Sequence[float]) -> tuple[float, float]:
+    """To whole percents, so that it is never shown narrower than it is."""
+    return math.floor(interval[0] * 100 + 1e-9) / 100, math.ceil(interval[1] * 100 - 1e-9) / 100
+
+
 def score_line(summary: Summary) -> Message:
     if summary.score is None or summary.interval is None:
         return say("none: nothing was graded")
-    low, high = summary.interval
+    low, high = outward(summary.interval)
     return say("{score} (95% interval {low:.0%} to {high:.0%})", score=rate(summary.score), low=low, high=high)
 
 
@@ -72,6 +79,8 @@ def against_line(report: Report) -> Message | None:
         return None
     changes, version = report.summary.changes, (report.baseline_version or report.baseline)[:6]
     worse, improved = changes.get("worse", 0), changes.get("improved", 0)
+    if not (worse or improved or changes.get("same")):
+        return say("against {version}: no case could be compared", version=version)
     if not worse and not improved:
         return say("against {version}: no case is worse", version=version)
     return say("against {version}: {worse} worse, {improved} improved", version=version, worse=worse, improved=improved)
