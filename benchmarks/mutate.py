@@ -2,18 +2,22 @@
 
     python benchmarks/mutate.py verdict tests/verdict/test_decide.py tests/verdict/test_figures.py ...
 
-It works on a copy of src/ and tests/, so the tree is never changed. Name the quickest tests first. It prints each
-mutant that survives. It needs `fork`, which spares every mutant the start of Python and of the libraries.
+It works on a copy of src/ and tests/, so the tree is never changed. Name the quickest tests first, and only those
+that run acerto in their own process. It prints each mutant that survives. It needs `fork`, which spares every mutant
+the start of Python and of the modules that it can't affect.
 """
 
 import argparse
 import ast
 import copy
+import gc
 import os
+import re
 import shutil
 import signal
 import sys
 import tempfile
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -95,38 +99,65 @@ def tests_pass(folder, tests, seconds):
         resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
         signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
         os.chdir(folder)
-        sys.path.insert(0, str(folder / "src"))
         for stream in (1, 2):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
         plugins = ["-p", "pytest_asyncio.plugin", "-p", "no:cacheprovider"]
-        os._exit(int(pytest.main(["-x", "-q", "--assert=plain", "--tb=no", *plugins, *tests])))
+        code = pytest.main(["-x", "-q", "--assert=plain", "--tb=no", *plugins, *tests])
+        (folder / "loaded").write_text("\n".join(name for name in list(sys.modules) if _is_library(name, folder)))
+        os._exit(int(code))
     finally:
         os._exit(1)
 
 
+def _is_library(name, folder):
+    file = vars(sys.modules[name]).get("__file__") if hasattr(sys.modules[name], "__dict__") else None
+    return bool(file) and (not Path(file).is_relative_to(folder) or Path(file).is_relative_to(folder / "src"))
+
+
+def preload(folder, files):
+    """Import, once for all mutants, what the tests loaded and no mutant can reach."""
+    import grimp
+
+    graph = grimp.build_graph("acerto", cache_dir=None)
+    mutated = {".".join(file.relative_to(folder / "src").with_suffix("").parts) for file in files} & graph.modules
+    reached = mutated.union(*map(graph.find_downstream_modules, mutated))
+    for name in (folder / "loaded").read_text().split():
+        if name not in reached and not name.endswith("__main__") and not name.startswith(("_pytest", "pytest")):
+            with suppress(ImportError):
+                import_module(name)
+    if early := mutated & sys.modules.keys():
+        sys.exit(f"These were imported before they could be mutated: {early}")
+    gc.freeze()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("target", help="a package or a file under src/acerto")
+    parser.add_argument("target", help="packages or files under src/acerto, with commas between")
     parser.add_argument("tests", nargs="+")
     parser.add_argument("--seconds", type=float, default=20, help="CPU time after which a mutant counts as hung")
     parser.add_argument("--only", type=Path, help="an earlier output: try only the mutants that survived in it")
     given = parser.parse_args()
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    for library in ("pytest", "pytest_asyncio.plugin", "hypothesis", "msgspec", "pydantic.main", "yaml", "http.server"):
-        import_module(library)
+    import_module("pytest")
     earlier, tried, survived = given.only and given.only.read_text(), 0, 0
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for part in ("src", "tests", "benchmarks"):
             shutil.copytree(REPO / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(REPO / "pyproject.toml", folder)
+        sys.path.insert(0, str(folder / "src"))
+        targets = [folder / "src/acerto" / target for target in given.target.split(",")]
+        files = [file for target in targets for file in (sorted(target.rglob("*.py")) if target.is_dir() else [target])]
         if not tests_pass(folder, given.tests, 10 * given.seconds):
             sys.exit("The tests fail with no mutant.")
-        target = folder / "src/acerto" / given.target
-        for file in sorted(target.rglob("*.py")) if target.is_dir() else [target]:
+        preload(folder, files)
+        # Otherwise a fault of the set-up would count as a kill of every mutant.
+        if not tests_pass(folder, given.tests, given.seconds):
+            sys.exit("The tests fail with no mutant, once modules are preloaded or --seconds is applied.")
+        for file in files:
             source = file.read_text()
             for line, change, mutant in [*mutants(source), (0, "", source)]:
-                if line and earlier and f"{file.name}:{line}: {change}\n" not in earlier:
+                if line and earlier and not re.search(rf"^{file.name}:\d+: {re.escape(change)}$", earlier, re.M):
                     continue
                 file.write_text(mutant)
                 # Python would take a mutant of the same size and second for the one that it has compiled.
@@ -135,6 +166,7 @@ def main():
                 if line and tests_pass(folder, given.tests, given.seconds):
                     survived += 1
                     print(f"{file.name}:{line}: {change}")
+            print(f"{file.name} is done: {tried} tried so far", file=sys.stderr)
     print(f"{tried - survived} of {tried} mutants killed")
 
 

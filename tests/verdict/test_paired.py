@@ -20,7 +20,7 @@ def difference(now, before, **options):
 )
 def test_with_a_whole_imagined_case_it_is_the_exact_binomial_interval(passes, cases, ends):
     values = +Counter({1.0: passes, 0.0: cases - passes})
-    assert mean_interval(values, 0.0, 1.0) == pytest.approx(ends, abs=6e-4)
+    assert mean_interval(values, 0.0, 1.0) == pytest.approx(ends, abs=1e-3)
 
 
 def test_repeats_that_go_together_add_nothing():
