@@ -81,6 +81,12 @@ def test_a_log_whose_calls_are_in_another_format_is_refused_and_never_graded_as_
         import_file(project.write("log.json", {"messages": messages}), recorded=True)
 
 
+def test_a_conversation_with_an_unknown_role_is_left_out_whole(project):
+    odd = [*MESSAGES[:2], MESSAGES[2] | {"role": "ai"}, *MESSAGES[3:]]
+    draft = import_file(project.write("log.json", [{"messages": MESSAGES}, {"messages": odd}]), recorded=True)
+    assert (len(draft.cases), any("role `ai`" in what for what in draft.left)) == (1, True)
+
+
 def test_public_logs_keep_every_call_with_its_own_reply(project, data):
     log = data / "tau-trajectories/gpt-4o-airline.jsonl"
     import_file(log, recorded=True).write(project.folder)

@@ -153,6 +153,13 @@ def test_a_response_transform_that_is_code_stops_the_run_until_it_is_rewritten(p
         project.run()
 
 
+def test_a_bad_or_empty_file_in_a_glob_is_named_and_the_others_are_read(project):
+    for name, content in {"a": "[", "b": [], "c": [{"assert": YES}]}.items():
+        project.write(f"tests/{name}.yaml", content)
+    draft, left = imported(project, {"prompts": ["hi"], "providers": ["echo"], "tests": "file://tests/*.yaml"})
+    assert (len(draft.cases), "a.yaml" in left, "b.yaml holds no test" in left) == (1, True, True)
+
+
 def test_nothing_is_overwritten(project):
     project.write("cases.yaml", "mine")
     with pytest.raises(acerto.UsageError, match="already there"):

@@ -71,7 +71,7 @@ def import_log(document: Document, recorded: bool) -> Draft:
         try:
             logged = read_conversation(fields.get("messages"), partial(draft.leave, place))
             if not recorded and not all(_TOOL_NAME.fullmatch(call.tool) for call in logged.calls):
-                raise NotCarried("a tool's name is more than letters, digits, `_` and `-`.")
+                raise NotCarried("a tool's name is more than a-z, A-Z, digits, `_` and `-`.")
         except NotCarried as error:
             draft.leave(place, error)
             continue

@@ -54,7 +54,7 @@ def read_conversation(messages: Json, leave: Callable[[str], None]) -> Logged:
             else:
                 _answer(waiting.pop(index)[1], text)
         else:
-            leave(f"a message with the role `{role}` has no equal here.")
+            raise NotCarried(f"a message has the role `{role}`. Use system, user, assistant or tool.")
     _give_up_on(waiting, leave)
     if not logged.said:
         raise NotCarried("this conversation has no customer's message with an answer.")

@@ -13,6 +13,7 @@ from acerto.importers.promptfoo.files import Files, is_file
 from acerto.importers.promptfoo.prompts import opening
 from acerto.importers.promptfoo.providers import var_name
 from acerto.importers.promptfoo.templates import rendered
+from acerto.model.equality import normal
 from acerto.model.errors import SuiteError
 from acerto.model.message import say
 from acerto.model.values import Json, Record, as_text
@@ -22,7 +23,7 @@ SYSTEM_VAR = "imported_system_message"
 
 
 def slug(text: str) -> str:
-    return re.sub(r"\W+", "-", text.lower()).strip("-")[:60].strip("-")
+    return re.sub(r"\W+", "-", normal(text).lower()).strip("-")[:60].strip("-")
 
 
 @dataclass

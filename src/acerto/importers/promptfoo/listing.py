@@ -40,7 +40,12 @@ class Listing:
         for index, entry in enumerate(as_items(written)):
             with self.draft.or_left(at := place or self.document.place((key, index))):
                 if isinstance(entry, str):
-                    tests += [test for path in self.files.paths(entry) for test in self._in_file(path)]
+                    for path in self.files.paths(entry):
+                        # One bad file must not take the rest of a glob with it.
+                        with self.draft.or_left(at):
+                            if not (found := self._in_file(path)):
+                                raise NotCarried(f"{path.name} holds no test.")
+                            tests += found
                 elif isinstance(entry, dict) and "path" in entry:
                     raise NotCarried("these tests are made by code, which an import does not run.")
                 else:

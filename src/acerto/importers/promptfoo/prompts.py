@@ -29,10 +29,11 @@ def read_prompts(document: Document, files: Files, draft: Draft) -> list[Json]:
 def _in_files(reference: str, files: Files) -> list[Json]:
     prompts: list[Json] = []
     for path in files.paths(reference):
-        if path.suffix in (".csv", ".jsonl"):
+        suffix = path.suffix.lower()
+        if suffix in (".csv", ".jsonl"):
             raise NotCarried(f"prompts in {path.name} are not read. Put each in a text file.")
-        text = files.read(path, as_data=path.suffix in (".yaml", ".yml"))
-        if path.suffix == ".txt":
+        text = files.read(path, as_data=suffix in (".yaml", ".yml"))
+        if suffix == ".txt":
             prompts += [part.strip() for part in re.split(r"(?m)^[ \t]*---[ \t]*$", text) if part.strip()]
         else:
             prompts.append(text)
