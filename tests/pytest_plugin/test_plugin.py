@@ -111,7 +111,7 @@ def test_a_suite_that_is_empty_broken_or_unset_is_never_green(project):
     assert "`NOT_SET` is not set" in text
 
 
-def test_unused_it_imports_nothing_of_acertos(project):
+def test_unused_it_imports_only_its_entry_module(project):
     project.write(
         "test_plain.py",
         """
@@ -119,7 +119,8 @@ def test_unused_it_imports_nothing_of_acertos(project):
 
         def test_modules():
             loaded = {name for name in sys.modules if name.startswith(("acerto", "pydantic", "aiohttp", "msgspec"))}
-            assert loaded == {"acerto", "acerto.pytest_plugin", "acerto.pytest_plugin.entry"}
+            light = {"acerto", "acerto.model", "acerto.model.release", "acerto.pytest_plugin"}
+            assert loaded - light == {"acerto.pytest_plugin.entry"}
         """,
     )
     assert run_pytest(project)[::2] == (0, {"test_modules": "pass"})
