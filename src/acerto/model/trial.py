@@ -90,6 +90,7 @@ class Trial(Struct, gc=False):
             [CheckMark(c.name, c.status, c.score, c.severity) for c in self.checks],
             self.unfired_faults,
             self.notes,
+            any(not call.reported for call in self.calls) if self.world_keeps_ledger else None,
         )
 
 
@@ -116,3 +117,5 @@ class Marks(Struct, array_like=True, gc=False):
     checks: list[CheckMark] = []
     unfired_faults: tuple[Fault, ...] = ()
     notes: tuple[Message, ...] = ()
+    # Whether a call reached the world; None where there is no ledger.
+    reached_world: bool | None = None
