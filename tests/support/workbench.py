@@ -48,7 +48,7 @@ class Client:
             reply = Reply(response.status, response.headers, response.read())
         finally:
             connection.close()
-        assert reply.status != 500, reply.text
+        assert reply.status != 500, reply.text[-600:]
         return self.get(reply.headers["Location"], headers=headers) if follow and reply.status == 303 else reply
 
     def get(self, path, **options):

@@ -189,7 +189,6 @@ def test_a_spreadsheet_is_previewed_before_it_is_added(page, shop, project):
     before = shop.read_bytes()
     page.goto("/suites/shop/import")
     page.locator("[type=file]").set_input_files(sheet)
-    page.get_by_role("button", name="Preview").click()
     expect(page.get_by_text("skipped row 1")).to_be_visible()
     expect(page.get_by_label("Qué debe pasar")).to_have_value("should_happen")
     assert shop.read_bytes() == before

@@ -8,7 +8,7 @@ from acerto.model.message import say
 from acerto.model.secrets import Secrets
 from acerto.model.values import Json, Record
 from acerto.web.refusals import Forbidden, Invalid
-from acerto.web.secret_rules import NO_KEY, NewKeys, refuse_to_carry, typed
+from acerto.web.secret_rules import NO_KEY, NewKeys, refuse_to_carry, refuse_to_carry_headers, typed
 
 _PLAIN_TOOL_KEYS = frozenset({"action", "sample", "description", "parameters"})
 
@@ -68,23 +68,36 @@ def read_tools(written: Record) -> list[ToolDraft]:
     ]
 
 
+def unshown(agent: Record, tools: Record) -> Record:
+    """The settings and the tools that the editor has no field for."""
+    settings = {**agent, **as_mapping(agent.get("http"), "url")}
+    others = {name: tool for name, tool in tools.items() if "prompt" not in agent or not _is_plain(tool)}
+    return {
+        key: value for key, value in settings.items() if key not in ("http", *AgentDraft.__struct_fields__)
+    } | others
+
+
 def _without_empty(settings: Record, written: Record) -> Record:
     return {key: v for key, v in settings.items() if v not in (None, "", {}) or (key in written and written[key] == v)}
 
 
+def address_of(model: Record) -> tuple[str, str]:
+    """The provider, and the server if one is named."""
+    return model.get("model", "").partition(":")[0], model.get("base_url") or ""
+
+
 def with_model(written: Record, draft: ModelDraft, keys: NewKeys, secrets: Secrets) -> Record:
-    """A key stays with its address: the provider, and the server if one is named."""
+    """A key stays with its address."""
     new = written | {key: typed(getattr(draft, key), written.get(key) or "", secrets) for key in ("model", "base_url")}
     if not new["model"]:
         raise Invalid(say("Choose a model, such as openai:gpt-5-mini."))
 
-    def address(settings: Record) -> tuple[str, str]:
-        return settings.get("model", "").partition(":")[0], settings.get("base_url") or ""
-
     if draft.api_key:
         new["api_key"] = keys.reference(draft.api_key)
-    if address(new) != address(written):
+    if address_of(new) != address_of(written):
         refuse_to_carry({key: v for key, v in new.items() if key in ("model", "vars")}, secrets)
+        if new["base_url"]:
+            refuse_to_carry_headers()
         if not draft.api_key and written.get("api_key") not in (None, NO_KEY):
             raise Forbidden(
                 say("The saved key is never sent to a new address. Type the key for that address, or the word none.")

@@ -6,19 +6,16 @@ from msgspec.structs import replace
 
 from acerto.model.errors import AcertoError
 from acerto.model.message import Message, clip, say
-from acerto.model.values import Json, Record, as_text
+from acerto.model.values import Record, as_text
 from acerto.run.version import version_of
 from acerto.suite import editing
 from acerto.suite.agent_reader import NamedAgent
-from acerto.suite.editing import REMOVE, Edit
-from acerto.suite.editing_files import encoded_like, line_end_of
-from acerto.suite.suite import Suite
 from acerto.suite.text import decode_text, read_text
-from acerto.suite.yaml_reader import KeyPath
 from acerto.web import agent_draft
+from acerto.web.agent_changes import changed_keys, prompt_edits, tools_written
 from acerto.web.agent_draft import AgentDraft, as_mapping, read_model, read_tools
 from acerto.web.folder import Entry
-from acerto.web.refusals import Conflict, Invalid, NotFound
+from acerto.web.refusals import Conflict, NotFound
 from acerto.web.running import cancel_run, start_run
 from acerto.web.saving import revision_of, save
 from acerto.web.secret_rules import NewKeys
@@ -31,10 +28,6 @@ class Saved(NamedTuple):
     # The run that "Run on save" started, or why it could not.
     run: str | None = None
     not_run: Message | None = None
-
-
-def _tools_written(suite: Suite) -> Record:
-    return (suite.settings.world or {}).get("tools") or {}
 
 
 def _with_version(draft: AgentDraft, written: Record, tools: Record, prompt: str | None) -> AgentDraft:
@@ -51,7 +44,7 @@ def draft_of(entry: Entry, name: str | None) -> AgentDraft:
     suite, mask = entry.suite(), entry.suite().secrets.mask_json
     agent, judge = suite.agent(name), suite.settings.judge
     prompt = read_text(suite.folder / file, file) if (file := agent.written.get("prompt")) else None
-    draft = _with_version(AgentDraft(), mask(agent.written), mask(_tools_written(suite)), prompt)
+    draft = _with_version(AgentDraft(), mask(agent.written), mask(tools_written(suite)), prompt)
     # A panel of judges is edited in the file.
     draft.judge = None if isinstance(judge, list) else read_model(mask(as_mapping(judge, "model")))
     draft.alert_below = suite.gate.pass_rate
@@ -87,6 +80,14 @@ def restored_draft(entry: Entry, name: str | None, id: str) -> AgentDraft:
     return _with_version(draft_of(entry, name), version.settings, version.tools, prompt)
 
 
+def unrestored_keys(entry: Entry, name: str | None, id: str) -> list[str]:
+    """What differs in that version, and has no field in the editor."""
+    suite = entry.suite()
+    versions = entry.store.versions.get(suite.name, id), version_of(suite, suite.agent(name))[0]
+    then, now = (agent_draft.unshown(each.settings, each.tools) if each else {} for each in versions)
+    return [key for key in {**then, **now} if then.get(key) != now.get(key)]
+
+
 def save_agent(entry: Entry, name: str | None, draft: AgentDraft) -> Saved:
     with entry.editing:
         digest = editing.file_digest(entry.path)
@@ -94,8 +95,8 @@ def save_agent(entry: Entry, name: str | None, draft: AgentDraft) -> Saved:
         agent = suite.agent(name)
         before, contents = version_of(suite, agent)
         keys = NewKeys()
-        values = _changed_keys(suite, agent, draft, keys)
-        edits = [*_prompt_edits(suite, agent, draft.prompt), editing.set_keys(entry.path, values, digest)]
+        values = changed_keys(suite, agent, draft, keys)
+        edits = [*prompt_edits(suite, agent, draft.prompt), editing.set_keys(entry.path, values, digest)]
         # Asked after the edits have read their files: a later change then fails the save itself.
         if draft.revision not in (None, draft_of(entry, name).revision):
             raise Conflict(say("Someone else changed this agent after you opened it. Nothing was saved."))
@@ -118,41 +119,3 @@ def _run_on_save(entry: Entry, name: str | None) -> Saved:
     except AcertoError as error:
         return Saved(not_run=error.message)
     return Saved(run.id if run else None)
-
-
-def _prompt_edits(suite: Suite, agent: NamedAgent, prompt: str | None) -> list[Edit]:
-    if prompt is None or agent.kind != "prompt":
-        return []
-    if not prompt.strip():
-        raise Invalid(say("Write the agent's instructions."))
-    name = agent.written["prompt"]
-    before = (path := suite.folder / name).read_bytes()
-    old = decode_text(before, name)
-    if prompt == old.replace("\r\n", "\n"):
-        return []
-    return [Edit(path, before, encoded_like(prompt.replace("\n", line_end_of(old)), before, name))]
-
-
-def _changed_keys(suite: Suite, agent: NamedAgent, draft: AgentDraft, keys: NewKeys) -> dict[KeyPath, Json]:
-    secrets, values = suite.secrets, dict[KeyPath, Json]()
-    new = agent_draft.with_agent(agent.kind, agent.written, draft, keys, secrets)
-    for key in {**agent.written, **new}:
-        if agent.written.get(key) != new.get(key):
-            values[(*(("agents", agent.name) if agent.name else ("agent",)), key)] = new.get(key, REMOVE)
-    if draft.tools is not None:
-        tools = agent_draft.with_tools(_tools_written(suite), draft.tools, secrets)
-        if tools != _tools_written(suite):
-            nothing_left = not tools and suite.settings.world.keys() == {"tools"}
-            values |= {("world",): REMOVE} if nothing_left else {("world", "tools"): tools}
-    if draft.judge:
-        if isinstance(suite.settings.judge, list):
-            raise Invalid(say("A panel of judges can only be changed in the suite's file."))
-        old = as_mapping(suite.settings.judge, "model")
-        judge = {} if draft.judge.model == "" else agent_draft.with_model(old, draft.judge, keys, secrets)
-        if judge != old:
-            values["judge",] = judge or REMOVE
-    if draft.alert_below is not None and not 0 <= draft.alert_below <= 1:
-        raise Invalid(say("“Alert below” is a percentage, from 0 to 100."))
-    if draft.alert_below is not None and abs(draft.alert_below - suite.gate.pass_rate) > 1e-9:
-        values["gate", "pass_rate"] = draft.alert_below
-    return values

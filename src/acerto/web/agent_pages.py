@@ -11,11 +11,11 @@ from acerto.model.errors import UsageError
 from acerto.model.message import say
 from acerto.run.version import version_of
 from acerto.web import agent_edits
-from acerto.web.agent_draft import AgentDraft, ModelDraft, ToolDraft
+from acerto.web.agent_draft import AgentDraft, ModelDraft, ToolDraft, as_mapping
 from acerto.web.exchange import Exchange, threaded
 from acerto.web.failures import status_of
 from acerto.web.forms import columns, pairs_in, sample_in
-from acerto.web.refusals import Conflict, Invalid
+from acerto.web.refusals import Conflict, Invalid, for_people
 from acerto.web.saving import difference
 from acerto.web.section import Section, Tab
 from acerto.web.tools import tool_lines, toolless_notice
@@ -53,6 +53,7 @@ def _editor(x: Exchange, draft: AgentDraft, status: int = 200, **values: Any) ->
         "problem": None,
         "theirs": None,
         "restored": None,
+        "judge_written": as_mapping(suite.settings.judge, "model") if saved.judge else {},
     }
     return x.page("agent.html", status, tab="agent", suite=suite, agent=agent, draft=draft, **shown | values)
 
@@ -71,7 +72,13 @@ def editor(x: Exchange) -> web.Response:
     if not (version := x.query.get("restore")):
         return _editor(x, saved)
     draft = agent_edits.restored_draft(x.entry, _name(x), version)
-    return _editor(x, draft, restored=version, changes=_against(saved, draft))
+    return _editor(
+        x,
+        draft,
+        restored=version,
+        changes=_against(saved, draft),
+        unrestored=agent_edits.unrestored_keys(x.entry, _name(x), version),
+    )
 
 
 def _typed(x: Exchange, saved: AgentDraft) -> AgentDraft:
@@ -89,7 +96,9 @@ def _typed(x: Exchange, saved: AgentDraft) -> AgentDraft:
         vars=pairs_in(form, "vars", saved.vars or {}) if "prompt" in form else None,
         url=text("url"),
         version=text("version"),
-        judge=saved.judge and ModelDraft(text("judge_model"), text("judge_base_url"), text("judge_api_key")),
+        judge=ModelDraft(*map(text, ("judge_model", "judge_base_url", "judge_api_key")))
+        if "judge_model" in form
+        else None,
         run_on_save="run_on_save" in form,
         revision=form.get("revision"),
     )
@@ -130,7 +139,7 @@ def save(x: Exchange) -> web.Response:
     if outcome.run:
         return x.redirect(x.entry.url, say("Saved. The tests are running."))
     if outcome.not_run:
-        problem = say("Saved, but the tests did not run. {cause}", cause=outcome.not_run)
+        problem = say("Saved, but the tests did not run. {cause}", cause=for_people(outcome.not_run))
         return _editor(x, agent_edits.draft_of(x.entry, _name(x)), not_run=problem)
     return x.redirect(str(x.request.rel_url.without_query_params("restore")), say("Saved."))
 

@@ -1,7 +1,9 @@
 """What the list of tests shows, and the stream that tells a page when that has changed."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from itertools import count
 from typing import Any
 
@@ -12,11 +14,13 @@ from acerto.model.codec import encode_for_readers
 from acerto.model.errors import AcertoError
 from acerto.model.values import Record
 from acerto.web.agent_edits import RESTORABLE
-from acerto.web.case_edits import case_revision, limits_of
+from acerto.web.case_edits import case_revision
+from acerto.web.case_rules import limits_of
 from acerto.web.case_text import mentions
 from acerto.web.exchange import Exchange
 from acerto.web.folder import Entry
 from acerto.web.paging import Page
+from acerto.web.refusals import for_people
 from acerto.web.saving import revision_of
 from acerto.web.standing import Line, Standing, standing_of
 
@@ -35,7 +39,7 @@ def pulse(entry: Entry) -> Record:
 
 def chosen_lines(x: Exchange, standing: Standing) -> list[Line]:
     only, words = x.query.get("only"), x.query.get("q", "").strip()
-    lines = [line for line in standing.lines if not only or only in (line.status, line.change)]
+    lines = [line for line in standing.lines if not only or only in line.words]
     return [line for line in lines if mentions(line.case, words)] if words else lines
 
 
@@ -67,6 +71,19 @@ def view_of(x: Exchange) -> URL:
     """The list's address, with its filter, search and page."""
     kept = {name: x.query[name] for name in ("only", "q", "page") if x.query.get(name)}
     return URL(x.entry.url, encoded=True).with_query(kept)
+
+
+def back_to_list_if_refused(action: Callable[[Exchange], web.Response]) -> Callable[[Exchange], web.Response]:
+    """For a button with no form of its own to show a refusal in."""
+
+    @wraps(action)
+    def act(x: Exchange) -> web.Response:
+        try:
+            return action(x)
+        except AcertoError as error:
+            return x.redirect(str(view_of(x)), for_people(error.message), refused=True)
+
+    return act
 
 
 async def events(request: web.Request) -> web.StreamResponse:

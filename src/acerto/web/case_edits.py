@@ -1,8 +1,7 @@
-"""Adding, changing and deleting tests in the files that hold them."""
+"""Reading, adding and changing tests in the files that hold them."""
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -10,29 +9,14 @@ from acerto.model.case import Case
 from acerto.model.message import clip, plural, say
 from acerto.model.values import Record
 from acerto.suite import editing
-from acerto.suite.editing import REMOVE, Edit
-from acerto.suite.settings import Limits
+from acerto.suite.editing import REMOVE
 from acerto.suite.suite import Suite
-from acerto.suite.table import fold
 from acerto.web.case_draft import CaseDraft, changed_keys, read_draft
+from acerto.web.case_rows import changed_cells, header_of
+from acerto.web.case_rules import check_written, room_for
 from acerto.web.folder import Entry
 from acerto.web.refusals import Conflict, Invalid, NotFound, OverLimit
 from acerto.web.saving import revision_of, save
-from acerto.web.shelf import Shelf
-
-
-class _Deleted(NamedTuple):
-    entry: Entry
-    case: Case
-    written: Record
-    edit: Edit
-
-
-_deleted: Shelf[_Deleted] = Shelf(20)
-
-
-def limits_of(suite: Suite) -> Limits:
-    return suite.settings.limits or Limits()
 
 
 def case_revision(case: Case) -> str:
@@ -63,19 +47,11 @@ def blank_draft(suite: Suite) -> CaseDraft:
     """A new test has the shape of those that are there."""
     last = suite.cases[-1] if suite.cases else None
     if last and last.row is not None and all(case.row is not None for case in suite.cases) and _is_local(last):
-        active = _header(suite, last, "active")
+        active = header_of(suite, last, "active")
         return CaseDraft(cells={header: "yes" * (header == active) for header in last.row})
     if last and all(isinstance(case.input, dict) for case in suite.cases):
         return read_draft({"input": dict.fromkeys(last.input, "")})
     return read_draft({})
-
-
-def room_for(suite: Suite, wanted: int) -> int:
-    """How many of `wanted` new tests the limit allows; at least one."""
-    most = limits_of(suite).cases
-    if most is not None and len(suite.cases) >= most:
-        raise OverLimit(say("This suite has its {n} tests, the limit. Delete one to add another.", n=most))
-    return wanted if most is None else min(wanted, most - len(suite.cases))
 
 
 def add_written(entry: Entry, cases: Sequence[Record]) -> list[str]:
@@ -113,9 +89,9 @@ def add_case(entry: Entry, draft: CaseDraft, like: Record | None = None) -> Case
 
 def update_case(entry: Entry, id: str, draft: CaseDraft, reviewed: bool = True) -> Case:
     with entry.editing:
-        suite, case, digest = _locate(entry, id, draft.revision)
+        suite, case, digest = locate(entry, id, draft.revision)
         if case.row is not None:
-            keys: Record = _changed_cells(suite, case, draft)
+            keys: Record = changed_cells(suite, case, draft)
         elif draft.cells is not None:
             raise Invalid(say("These tests are not rows of a table, so they have no cells."))
         else:
@@ -129,10 +105,10 @@ def update_case(entry: Entry, id: str, draft: CaseDraft, reviewed: bool = True) 
 
 def duplicate_case(entry: Entry, id: str, name_suffix: str) -> Case:
     with entry.editing:
-        suite, case, digest = _locate(entry, id, None)
+        suite, case, digest = locate(entry, id, None)
         written = written_of(entry, case)
         if case.row is not None:
-            return _add_row(entry, case, written | {h: "" for h in [_header(suite, case, "id")] if h in written})
+            return _add_row(entry, case, written | {h: "" for h in [header_of(suite, case, "id")] if h in written})
         room_for(suite, 1)
         copy = {"id": (new := _new_id())} | {key: value for key, value in written.items() if key != "id"}
         if named := case.name or (written.get("id") and not case.id.startswith("test-") and case.id):
@@ -141,30 +117,6 @@ def duplicate_case(entry: Entry, id: str, name_suffix: str) -> Case:
         at = case.index + 1 if not any(other.id.startswith("case-") for other in suite.cases) else None
         save(entry.folder, entry.path, [editing.append_cases(entry.path, [copy], case.file, digest, at)])
         return find_case(entry.suite(), new)
-
-
-def delete_case(entry: Entry, id: str, revision: str | None) -> str:
-    """Gives the key that undoes it."""
-    with entry.editing:
-        _, case, digest = _locate(entry, id, revision)
-        written, edit = written_of(entry, case), editing.delete_case(entry.path, case, digest)
-        save(entry.folder, entry.path, [edit])
-        return _deleted.put(_Deleted(entry, case, written, edit))
-
-
-def undo_delete(entry: Entry, key: str) -> None:
-    with entry.editing:
-        deleted = _deleted.get(key)
-        if deleted is None or deleted.entry is not entry:
-            raise NotFound(say("This can no longer be undone."))
-        room_for(entry.suite(), 1)
-        _, case, written, edit = deleted
-        if editing.file_digest(edit.path) == edit.digest:
-            back = Edit(edit.path, edit.after, edit.before)
-        else:
-            back = editing.append_cases(entry.path, [written], case.file, at=case.index)
-        save(entry.folder, entry.path, [back])
-        _deleted.take(key)
 
 
 def _new_id() -> str:
@@ -179,7 +131,7 @@ def _updated(written: Record, keys: Record) -> Record:
     return {key: value for key, value in (written | keys).items() if value is not REMOVE}
 
 
-def _locate(entry: Entry, id: str, revision: str | None) -> tuple[Suite, Case, str]:
+def locate(entry: Entry, id: str, revision: str | None) -> tuple[Suite, Case, str]:
     """The test, and the digest of its file from no later than the test was read."""
     digest = editing.file_digest(editing.file_of(entry.path, find_case(entry.suite(), id).file))
     suite = entry.suite()
@@ -189,44 +141,10 @@ def _locate(entry: Entry, id: str, revision: str | None) -> tuple[Suite, Case, s
     return suite, case, digest
 
 
-def check_written(suite: Suite, written: Record) -> None:
-    """The likely mistakes, in the form's own words. Loading the suite finds all the others."""
-    draft, most = read_draft(written), limits_of(suite).messages
-    if most and len(draft.messages or ()) > most:
-        raise OverLimit(say("A test can have up to {n} messages. Split a longer conversation into two tests.", n=most))
-    if draft.messages is not None and not any(map(str.strip, draft.messages)) and not draft.vars:
-        raise Invalid(say("Write at least one message from the customer."))
-    if both := sorted(set(draft.must_run or ()) & set(draft.must_not_run or ())):
-        raise Invalid(say("{tool} can't be under both “Must run” and “Must not run”.", tool=both[0]))
-    if draft.should_happen and not suite.judge:
-        raise Invalid(say("“What should happen” needs a judge. Choose its model under Agent."))
-    nested = written.get("steps") or any(isinstance(message, dict) for message in written.get("messages") or ())
-    if draft.active and not (nested or suite.settings.expect or written.keys() & {"expect", "expected"}):
-        raise Invalid(say("Say what should happen, or pick a tool that must or must not run."))
-
-
-def _header(suite: Suite, case: Case, role: str) -> str:
-    """The column of a row that has this role, or the name for a new one."""
-    names = ("id", "case") if role == "id" else (role,)
-    chosen = [fold(header) for header, kind in suite.settings.columns.items() if kind in names]
-    return next((header for name in (*chosen, *names) for header in case.row or () if fold(header) == name), role)
-
-
-def _changed_cells(suite: Suite, case: Case, draft: CaseDraft) -> dict[str, str]:
-    if replace(draft, cells=None, critical=None, active=None, revision=None) != CaseDraft():
-        raise Invalid(say("This test is a row of a table. Change its `cells`."))
-    row = case.row or {}
-    cells = {h: cell for h, cell in (draft.cells or {}).items() if cell != row.get(h, "").replace("\r\n", "\n")}
-    for role in ("critical", "active"):
-        if (value := getattr(draft, role)) not in (None, getattr(case, role)):
-            cells[_header(suite, case, role)] = "yes" if value else "no"
-    return cells
-
-
 def _add_row(entry: Entry, beside: Case, cells: dict[str, str]) -> Case:
     suite = entry.suite()
     room_for(suite, 1)
-    if (header := _header(suite, beside, "id")) in (beside.row or ()) and not cells.get(header, "").strip():
+    if (header := header_of(suite, beside, "id")) in (beside.row or ()) and not cells.get(header, "").strip():
         cells = cells | {header: _new_id()}
     save(entry.folder, entry.path, [editing.append_cases(entry.path, [cells], beside.file)])
     return [case for case in entry.suite().cases if case.file == beside.file][-1]

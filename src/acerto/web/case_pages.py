@@ -11,9 +11,11 @@ from acerto.model.errors import SuiteError, UsageError
 from acerto.model.message import Message, plural, say
 from acerto.model.values import Record
 from acerto.web import case_edits
-from acerto.web.board import board, events, view_of
+from acerto.web.board import back_to_list_if_refused, board, events, view_of
+from acerto.web.case_deleting import delete_case, undo_delete
 from acerto.web.case_draft import CaseDraft, read_draft, unshown_keys
 from acerto.web.case_edits import find_case
+from acerto.web.case_rules import limits_of, room_for
 from acerto.web.chat_pages import chat_as_case, chat_view
 from acerto.web.exchange import Exchange, threaded
 from acerto.web.failures import status_of
@@ -62,7 +64,7 @@ def _form(x: Exchange, case: Case | None, draft: CaseDraft, status: int = 200, *
         "unshown": unshown_keys(written),
         "tools": tool_lines(x.suite),
         "toolless": toolless_notice(x.suite),
-        "limits": case_edits.limits_of(x.suite),
+        "limits": limits_of(x.suite),
         "problem": None,
         "theirs": None,
     }
@@ -108,8 +110,9 @@ def _starting_point(x: Exchange) -> Record:
 
 @routes.get("/suites/{suite}/tests/new")
 @threaded
+@back_to_list_if_refused
 def new_form(x: Exchange) -> web.Response:
-    case_edits.room_for(x.suite, 1)
+    room_for(x.suite, 1)
     start = _starting_point(x)
     return _form(x, None, read_draft(start) if start else case_edits.blank_draft(x.suite))
 
@@ -161,12 +164,13 @@ def edit(x: Exchange) -> web.Response:
 def switch(x: Exchange) -> web.Response:
     active, critical = (x.form[name] == "yes" if name in x.form else None for name in ("active", "critical"))
     draft = CaseDraft(active=active, critical=critical, revision=x.query.get("revision"))
-    case_edits.update_case(x.entry, x.query.get("id", ""), draft, reviewed=False)
+    case_edits.update_case(x.entry, x.query.get("id", ""), draft, reviewed="reviewed" in x.form)
     return x.page("board.html", **board(x)) if x.from_htmx else x.redirect(str(view_of(x)))
 
 
 @routes.post("/suites/{suite}/tests/duplicate")
 @threaded
+@back_to_list_if_refused
 def duplicate(x: Exchange) -> web.Response:
     copy = case_edits.duplicate_case(x.entry, x.query.get("id", ""), x.translate(say("(copy)")))
     return _to_list(x, copy.id, say("Test duplicated."))
@@ -174,20 +178,23 @@ def duplicate(x: Exchange) -> web.Response:
 
 @routes.post("/suites/{suite}/tests/delete")
 @threaded
+@back_to_list_if_refused
 def delete(x: Exchange) -> web.Response:
-    key = case_edits.delete_case(x.entry, x.query.get("id", ""), x.query.get("revision"))
+    key = delete_case(x.entry, x.query.get("id", ""), x.query.get("revision"))
     return x.redirect(str(view_of(x)), say("Test deleted."), undo=f"{x.entry.url}/undo/{key}")
 
 
 @routes.post("/suites/{suite}/undo/{key}")
 @threaded
+@back_to_list_if_refused
 def undo(x: Exchange) -> web.Response:
-    case_edits.undo_delete(x.entry, x.request.match_info["key"])
+    undo_delete(x.entry, x.part("key"))
     return x.redirect(x.entry.url, say("The test is back."))
 
 
 @routes.post("/suites/{suite}/generate")
 @threaded
+@back_to_list_if_refused
 def generate(x: Exchange) -> web.Response:
     ids = generate_cases(x.entry)
     return _to_list(

@@ -1,11 +1,36 @@
-"""A test in a few words, for a list or a heading."""
+"""A test and its result in a few words, for a list or a heading."""
+
+from msgspec import UNSET
+from msgspec.structs import replace
 
 from acerto.model.case import Case
 from acerto.model.message import Message, clip, joined, say
 from acerto.model.report import CaseReport
+from acerto.model.trial import Trial
 from acerto.model.values import as_text
 from acerto.run.reporting import case_line
 from acerto.web.case_draft import read_draft
+
+_CHECK_TITLES = {
+    "means": say("What should happen"),
+    "calls": say("Must run"),
+    "never_calls": say("Must not run"),
+    "equals": say("The expected answer"),
+    "contains": say("The reply contains"),
+    "matches": say("The reply's pattern"),
+    "similar": say("Close to the expected answer"),
+    "schema": say("The reply's format"),
+    "tools_used": say("Tools used"),
+    "changes": say("What must change"),
+    "state": say("The final state"),
+    "claims_true": say("What it claims is true"),
+    "rubric": say("The rubric"),
+    "correctness": say("A correct answer"),
+    "helpfulness": say("A helpful answer"),
+    "max_seconds": say("Time limit"),
+    "max_cost": say("Cost limit"),
+    "max_calls": say("Limit on tool calls"),
+}
 
 
 def opening(case: Case | CaseReport) -> str:
@@ -32,7 +57,25 @@ def gist(case: Case) -> Message:
         parts.append(say("Must not run {tools}", tools=", ".join(asked.must_not_run)))
     if asked.contains:
         parts.append(say("Contains “{text}”", text=clip(asked.contains, 80)))
+    if case.expected is not UNSET:
+        parts.append(say("Expects “{text}”", text=clip(as_text(case.expected), 80)))
     return joined(parts, " · ")
+
+
+def in_plain_words(trial: Trial) -> Trial:
+    """With its checks named as the form names them."""
+    return replace(trial, checks=[replace(each, name=_CHECK_TITLES.get(each.name, each.name)) for each in trial.checks])
+
+
+def trouble(outcome: CaseReport) -> Message | None:
+    """The first reason why it did not pass."""
+    if outcome.status == "pass" or outcome.hidden:
+        return None
+    trial = next((trial for trial in outcome.trials if trial.status == outcome.status), None)
+    if trial is None:
+        return None
+    wrong = [each for each in trial.checks if each.status == trial.status and each.severity != "minor"]
+    return min(wrong, key=lambda each: not each.harm).reason if wrong else trial.error
 
 
 def mentions(case: Case, words: str) -> bool:

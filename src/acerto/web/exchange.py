@@ -1,6 +1,7 @@
 """One request, with what a handler needs to answer it. Handlers run in threads, so they may block."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from functools import cached_property, wraps
 from pathlib import Path
@@ -35,6 +36,7 @@ class Note(NamedTuple):
 
     message: Message
     undo: str | None = None
+    refused: bool = False
 
 
 NOTES = web.AppKey("notes", Shelf[Note])
@@ -101,6 +103,10 @@ class Exchange:
     def store(self) -> Store:
         return self.entry.store
 
+    def part(self, name: str) -> str:
+        """A part of the path, by its name in the route."""
+        return self.request.match_info[name]
+
     def number(self, name: str, default: int, least: int = 0, most: int = 10**9) -> int:
         """A whole number from the query, kept within its bounds."""
         text = self.query.get(name, "")
@@ -114,6 +120,10 @@ class Exchange:
 
     def translate(self, text: str) -> str:
         return translator(self.language)(text)
+
+    def tell(self, message: Message) -> str:
+        """In the reader's language, with paths from the served folder."""
+        return self.translate(message).replace(f"{self.folder.root}{os.sep}", "")
 
     def page(self, template: str, status: int = 200, **values: Any) -> web.Response:
         """A template under web/templates. One that extends suite.html also needs `tab`."""
@@ -136,11 +146,13 @@ class Exchange:
             body=text.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
         )
 
-    def redirect(self, path: str, note: Message | None = None, undo: str | None = None) -> web.Response:
+    def redirect(
+        self, path: str, note: Message | None = None, undo: str | None = None, refused: bool = False
+    ) -> web.Response:
         """To a page of this server, which then shows the note."""
         url = URL(path, encoded=True)
         if note:
-            url = url.extend_query(note=self.request.app[NOTES].put(Note(note, undo)))
+            url = url.extend_query(note=self.request.app[NOTES].put(Note(note, undo, refused)))
         if self.from_htmx:
             return web.Response(headers={"HX-Redirect": str(url)})
         return web.Response(status=303, headers={"Location": str(url)})

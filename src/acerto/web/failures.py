@@ -14,7 +14,7 @@ from acerto.model.message import say
 from acerto.run.limits import LimitReached
 from acerto.suite.editing import EditConflict
 from acerto.web.exchange import Exchange, json_reply
-from acerto.web.refusals import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unauthorized
+from acerto.web.refusals import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unauthorized, for_people
 from acerto.web.safety import GUARD
 
 _log = logging.getLogger("acerto.web")
@@ -61,20 +61,22 @@ async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 def _tell(exchange: Exchange, failure: AcertoError, status: int, code: str, admitted: bool) -> web.Response:
     if exchange.for_program:
-        reply = json_reply({"error": {"code": code, "message": exchange.translate(failure.message)}}, status)
+        reply = json_reply({"error": {"code": code, "message": exchange.tell(failure.message)}}, status)
     elif isinstance(failure, Unauthorized) and exchange.from_htmx:
         reply = exchange.redirect("/sign-in")
     elif isinstance(failure, Unauthorized):
         reply = exchange.page("sign_in.html", status, wrong=False, back=quote(exchange.request.path))
     elif exchange.from_htmx:
-        reply = exchange.page("toast.html", status, problem=failure.message)
+        reply = exchange.page("toast.html", status, refusal=exchange.tell(for_people(failure.message)))
         reply.headers.update({"HX-Retarget": "#toasts", "HX-Reswap": "innerHTML"})
     else:
         entry = None
         if admitted and "suite" in exchange.request.match_info:
             with suppress(AcertoError):
                 entry = exchange.entry
-        reply = exchange.page("problem.html", status, problem=failure.message, code=code, entry=entry, tab=None)
+        reply = exchange.page(
+            "problem.html", status, problem=exchange.tell(for_people(failure.message)), code=code, entry=entry, tab=None
+        )
     if isinstance(failure, Unauthorized):
         reply.headers["WWW-Authenticate"] = "Bearer"
     return reply

@@ -3,39 +3,23 @@
 import os
 import re
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
-from time import monotonic
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from acerto.model.errors import SuiteError
 from acerto.model.message import clip, say
-from acerto.run.opening import VOCABULARY
 from acerto.store.store import Store, open_store
-from acerto.suite.load import load_suite
-from acerto.suite.source import Source, read_source
 from acerto.suite.suite import Suite
-from acerto.suite.text import read_text
 from acerto.web.chat import Chat
 from acerto.web.job import Job
 from acerto.web.refusals import Forbidden, NotFound
+from acerto.web.suite_reader import SuiteReader, stamp_of
+from acerto.web.suite_search import candidates, suite_name
 
 if TYPE_CHECKING:
     from acerto.web.study_job import StudyJob
-
-_SUFFIXES = (".yaml", ".yml", ".json")
-_SKIPPED = frozenset({"node_modules", "__pycache__", "site-packages", "venv", "vendor"})
-_DEEPEST = 6
-_SUITE_KEYS = ("agent", "agents", "monitor")
-# Only a file that may be a suite is parsed: a folder can hold large files of cases and reports.
-_MAY_BE_SUITE = re.compile(r"""(?m)(?:^|[{,]\s*)["']?(?:agents?|monitor)["']?\s*:""")
-_WRITTEN_NAME = re.compile(r"""(?m)^suite:[ \t]*["']?([^"'#\r\n]*[^"'#\s])""")
-# How long cases that come from a URL are shown before they are fetched again. A run always fetches them.
-_FETCHED_SECONDS = 60
 
 
 @dataclass(eq=False)
@@ -56,7 +40,10 @@ class Entry:
     # Its latest exploration or audit.
     study: "StudyJob | None" = None
     chats: dict[str, Chat] = field(default_factory=dict)
-    _kept: tuple[Suite, list[Path], bytes, float] | None = None
+    _reader: SuiteReader = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._reader = SuiteReader(self.path, self.folder.confine)
 
     @property
     def url(self) -> str:
@@ -79,35 +66,17 @@ class Entry:
             chat.close()
 
     def suite(self) -> Suite:
-        """As its files are now. It is read again only when one of them has changed."""
+        """As its files are now. It is shared between requests."""
         with self.editing:
-            if self._kept:
-                suite, files, digest, until = self._kept
-                if digest == _digest(files) and monotonic() < until:
-                    return suite
-            source = self._source()
-            files = [*_named_files(source), source.folder / ".env"]
-            # Taken first, so that an edit during the reading is seen next time.
-            digest = _digest(files)
-            suite = load_suite(source, VOCABULARY)
-            fetched = any("://" in (case.file or "") for case in suite.cases)
-            self._kept = suite, files, digest, monotonic() + _FETCHED_SECONDS if fetched else float("inf")
-            return suite
+            return self._reader.current()
 
     def fresh_suite(self) -> Suite:
         """A copy of its own, for a run."""
         with self.editing:
-            return load_suite(self._source(), VOCABULARY)
+            return self._reader.fresh()
 
     def stamp(self) -> str:
-        """Changes when one of its files does, and costs no reading."""
-        return repr([_stamp(file) for file in (self._kept[1] if self._kept else [self.path])])
-
-    def _source(self) -> Source:
-        source = read_source(self.folder.confine(self.path))
-        for file in _named_files(source):
-            self.folder.confine(file)
-        return source
+        return self._reader.stamp()
 
 
 class Folder:
@@ -124,7 +93,7 @@ class Folder:
         with self._lock:
             found: dict[Path, Entry] = {}
             keys: set[str] = set()
-            for path in sorted(self._candidates(), key=lambda path: (len(path.parts), path)):
+            for path in sorted(filter(self._holds, candidates(self.root)), key=lambda path: (len(path.parts), path)):
                 if (name := self._name_of(path)) is None:
                     continue
                 entry = found[path] = self._entries.get(path) or Entry(self, path, name)
@@ -141,7 +110,7 @@ class Folder:
         """By its key, or else by its name."""
         with self._lock:
             for entry in self._entries.values():
-                if entry.key == name and self._name_of(entry.path) == entry.name:
+                if entry.key == name and self._holds(entry.path) and self._name_of(entry.path) == entry.name:
                     return entry
             entries = self.entries()
         for entry in [e for e in entries if e.key == name] + [e for e in entries if e.name == name]:
@@ -159,9 +128,6 @@ class Folder:
                 )
             )
         return path
-
-    def is_searched(self, name: str) -> bool:
-        return not name.startswith(".") and name not in _SKIPPED
 
     def store_beside(self, suite_file: Path) -> Store:
         """Kept open until the server stops. It is safe to use from any thread."""
@@ -190,59 +156,8 @@ class Folder:
         except (OSError, RuntimeError, ValueError):
             return False
 
-    def _candidates(self) -> Iterator[Path]:
-        for where, folders, files in os.walk(self.root):
-            deep = len(Path(where).parts) - len(self.root.parts) >= _DEEPEST
-            folders[:] = [name for name in folders if self.is_searched(name) and not deep]
-            for name in files:
-                path = Path(where, name)
-                if name.lower().endswith(_SUFFIXES) and name[0] != "." and self._holds(path) and path.is_file():
-                    yield path
-
     def _name_of(self, path: Path) -> str | None:
-        stamp = _stamp(path)
+        stamp = stamp_of(path)
         if path not in self._names or self._names[path][0] != stamp:
-            self._names[path] = stamp, _suite_name(path)
+            self._names[path] = stamp, suite_name(path)
         return self._names[path][1]
-
-
-def _suite_name(path: Path) -> str | None:
-    text = ""
-    try:
-        text = read_text(path, path.name)
-        if not _MAY_BE_SUITE.search(text) or re.match(r'\s*(\[|\{\s*"format")', text):
-            return None
-        source = read_source(path)
-    except SuiteError:
-        # A suite with a typo must stay in the list, where its mistake can be read.
-        if not re.search(r"(?m)^(agents?|monitor):", text):
-            return None
-        written = _WRITTEN_NAME.search(text)
-        return written[1] if written else path.stem.removesuffix(".acerto")
-    data = source.document.data
-    is_suite = any(isinstance(data.get(key), dict) for key in _SUITE_KEYS)
-    return source.name if is_suite else None
-
-
-def _named_files(source: Source) -> list[Path]:
-    data = source.document.data
-    agents = [data.get("agent"), *(data["agents"].values() if isinstance(data.get("agents"), dict) else ())]
-    prompts = [agent["prompt"] for agent in agents if isinstance(agent, dict) and isinstance(agent.get("prompt"), str)]
-    return [*filter(None, source.named_files()), *(source.folder / prompt for prompt in prompts)]
-
-
-def _stamp(path: Path) -> tuple[int, int, int] | None:
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
-
-
-def _digest(files: Iterable[Path]) -> bytes:
-    digest = blake2b()
-    for file in files:
-        with suppress(OSError, ValueError):
-            digest.update(file.read_bytes() if file.is_file() else b"")
-        digest.update(b"\0")
-    return digest.digest()

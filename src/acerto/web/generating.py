@@ -3,7 +3,8 @@
 import asyncio
 
 from acerto.model.message import say
-from acerto.web.case_edits import add_written, room_for
+from acerto.web.case_edits import add_written
+from acerto.web.case_rules import room_for
 from acerto.web.folder import Entry
 from acerto.web.refusals import Refusal
 

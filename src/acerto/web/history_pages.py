@@ -9,7 +9,7 @@ from acerto.model.message import say
 from acerto.run.version import version_of
 from acerto.web.exchange import Exchange, threaded
 from acerto.web.paging import Page
-from acerto.web.results import comparison_of
+from acerto.web.results import comparison_of, paged_runs
 from acerto.web.section import Section, Tab
 
 routes = web.RouteTableDef()
@@ -17,9 +17,8 @@ _TREND = 60
 
 
 def _history(x: Exchange, status: int = 200, problem: str | None = None) -> web.Response:
-    runs = x.store.runs.latest(x.entry.name)
-    page = Page(len(runs), x.number("page", 1))
-    trend = [run for run in runs if run.report and run.state == "finished" and not run.filters][:_TREND][::-1]
+    runs, page = paged_runs(x)
+    trend = x.store.runs.latest(x.entry.name, _TREND, whole=True)[::-1]
     current, kept = set(), None
     with suppress(AcertoError):
         current = {version_of(x.suite, agent)[0].id for agent in x.suite.agents}
@@ -28,7 +27,7 @@ def _history(x: Exchange, status: int = 200, problem: str | None = None) -> web.
         "history.html",
         status,
         tab="history",
-        runs=runs[page.start : page.end],
+        runs=runs,
         page=page,
         trend=trend,
         marks={i: run.version[:6] for i, run in enumerate(trend) if i and run.version != trend[i - 1].version},
@@ -53,7 +52,8 @@ def compare(x: Exchange) -> web.Response:
         return _history(x, 400, say("Tick exactly two runs to compare."))
     runs, comparison = comparison_of(x, *ids, oldest_first=True)
     page = Page(len(comparison.cases), x.number("page", 1))
-    outcomes = [{case.id: case for case in x.store.runs.outcomes(run.id)} for run in runs]
+    shown = [row.id for row in comparison.cases[page.start : page.end]]
+    outcomes = [x.store.runs.outcomes_named(run.id, shown) for run in runs]
     return x.page("compare.html", tab="history", runs=runs, comparison=comparison, page=page, outcomes=outcomes)
 
 

@@ -40,7 +40,7 @@ def preview(x: Exchange) -> web.Response:
 @routes.post("/suites/{suite}/import/{key}")
 @threaded
 def add(x: Exchange) -> web.Response:
-    key, roles = x.request.match_info["key"], x.form.getall("role", [])
+    key, roles = x.part("key"), x.form.getall("role", [])
     table = _uploads.get(key)
     if table is None or len(roles) != len(table.headers) or not set(roles) <= ROLES.keys():
         return _page(x, Invalid(say("Choose a file first.")))

@@ -16,6 +16,7 @@ from acerto.web.folder import Entry, Folder
 from acerto.web.refusals import Conflict, Invalid
 from acerto.web.saving import save
 from acerto.web.secret_rules import NewKeys, typed
+from acerto.web.suite_search import is_searched
 
 _LONGEST_NAME = 80
 
@@ -39,7 +40,7 @@ def create_suite(folder: Folder, draft: SuiteDraft) -> Entry:
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
     stem = "-".join(re.findall(r"[a-z0-9]+", plain)) or "agent"
     homes = (folder.root / f"{stem}{f'-{n}' if n > 1 else ''}" for n in count(1))
-    home = next(home for home in homes if not (home.exists() or home.is_symlink()) and folder.is_searched(home.name))
+    home = next(home for home in homes if not (home.exists() or home.is_symlink()) and is_searched(home.name))
     try:
         home.mkdir()
     except OSError as error:

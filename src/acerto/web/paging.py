@@ -26,3 +26,8 @@ class Page:
     @property
     def end(self) -> int:
         return min(self.start + self.size, self.total)
+
+    @property
+    def place(self) -> dict[str, int]:
+        """As the API gives it."""
+        return {"total": self.total, "page": self.number, "pages": self.count}

@@ -1,6 +1,7 @@
 """Why the workbench turns a request down. Each has the status and the code that the API gives for it."""
 
 from acerto.model.errors import UsageError
+from acerto.model.message import Message, say
 
 
 class Refusal(UsageError):
@@ -41,3 +42,10 @@ class Invalid(Refusal):
 
 class OverLimit(Refusal):
     status, code = 429, "limit"
+
+
+def for_people(message: Message) -> Message:
+    """Advice for a terminal, as advice for the pages."""
+    if message.code.startswith("{model} needs a key."):
+        return say("{model} needs an API key. Paste one under Agent, and save.", model=message.values["model"])
+    return message

@@ -4,7 +4,6 @@ import io
 from typing import NamedTuple
 
 from aiohttp import web
-from msgspec.structs import replace
 
 from acerto.model.comparison import Comparison
 from acerto.model.message import clip, say
@@ -12,7 +11,7 @@ from acerto.model.report import CaseReport, Report
 from acerto.model.run import Run
 from acerto.report.formats import FORMATS
 from acerto.report.html_report import write_html
-from acerto.run.reporting import stored_report
+from acerto.run.reporting import stored_case, stored_page, stored_report
 from acerto.web.exchange import Exchange
 from acerto.web.paging import Page
 from acerto.web.refusals import NotFound
@@ -35,26 +34,35 @@ DOWNLOADS = {
 
 def run_named(x: Exchange, id: str | None = None) -> Run:
     """By default the run in the route. It must be this suite's: several suites may share a store."""
-    id = x.request.match_info["run"] if id is None else id
+    id = x.part("run") if id is None else id
     runs = x.store.runs.latest(x.entry.name, 1) if id == "latest" else [x.store.runs.get(id)]
     if not runs or not runs[0] or runs[0].suite != x.entry.name:
         raise NotFound(say("There is no run {id}. It may have made way for newer ones.", id=clip(id, 40)))
     return runs[0]
 
 
+def paged_runs(x: Exchange) -> tuple[list[Run], Page]:
+    page = Page(x.store.runs.count(x.entry.name), x.number("page", 1))
+    return x.store.runs.latest(x.entry.name, page.size, page.start), page
+
+
 def paged_report(x: Exchange, run: Run) -> tuple[Report, Page]:
     """With one page of its cases. No trial is read until it is asked for."""
-    report, only = stored_report(x.store, run), x.query.get("only")
-    cases = [case for case in report.cases if not only or only in (case.status, case.change)]
-    page = Page(len(cases), x.number("page", 1))
-    return replace(report, cases=cases[page.start : page.end]), page
+    only = x.query.get("only") or None
+    total = x.store.runs.count_outcomes(run.id, only) if run.report else stored_page(x.store, run, 0, 0, only)[1]
+    page = Page(total, x.number("page", 1))
+    return stored_page(x.store, run, page.size, page.start, only)[0], page
 
 
 def case_named(x: Exchange, run: Run) -> CaseReport:
-    position = x.request.match_info["position"]
-    for case in stored_report(x.store, run).cases:
-        if str(case.position) == position:
-            return case
+    position = x.part("position")
+    if (
+        position.isascii()
+        and position.isdigit()
+        and len(position) < 10
+        and (case := stored_case(x.store, run, int(position)))
+    ):
+        return case
     raise NotFound(say("This run has no result for that test."))
 
 
@@ -68,7 +76,7 @@ def comparison_of(x: Exchange, *ids: str, oldest_first: bool = False) -> tuple[l
 
 
 def download(x: Exchange) -> web.Response:
-    run, name = run_named(x), x.request.match_info["format"]
+    run, name = run_named(x), x.part("format")
     if name not in DOWNLOADS:
         raise web.HTTPNotFound
     report, out = stored_report(x.store, run), io.BytesIO()

@@ -3,6 +3,7 @@
 from acerto.model.message import say
 from acerto.model.trial import Trial, TrialKey
 from acerto.studies.labels import is_judged, labels_on, save_label
+from acerto.web.case_rules import room_for
 from acerto.web.folder import Entry
 from acerto.web.refusals import NotFound, Refusal
 
@@ -45,4 +46,5 @@ def make_regression(entry: Entry, id: str) -> str:
 
     find_trial(entry, id)
     with entry.editing:
+        room_for(entry.suite(), 1)
         return promote(entry.fresh_suite(), entry.store, id).id

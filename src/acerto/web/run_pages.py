@@ -11,6 +11,8 @@ from acerto.model.report import CaseReport
 from acerto.model.run import Run
 from acerto.report.story import telling_trial
 from acerto.web import results, reviewing
+from acerto.web.agent_edits import RESTORABLE
+from acerto.web.board import back_to_list_if_refused
 from acerto.web.case_draft import read_draft
 from acerto.web.exchange import Exchange, threaded
 from acerto.web.running import cancel_run, start_run
@@ -23,6 +25,7 @@ routes.get("/suites/{suite}/runs/{run}/report/{format}")(threaded(results.downlo
 
 @routes.post("/suites/{suite}/runs")
 @threaded
+@back_to_list_if_refused
 def start(x: Exchange) -> web.Response:
     start_run(x.entry, x.form.get("agent") or None, "resume" in x.form)
     return x.redirect(x.entry.url)
@@ -61,6 +64,7 @@ def whole_run(x: Exchange) -> web.Response:
         page=page,
         only=only,
         stale=stale,
+        restorable=stale is SUPERSEDED and any(a.name == run.agent and a.kind in RESTORABLE for a in x.suite.agents),
         downloads=results.DOWNLOADS,
     )
 
@@ -82,7 +86,7 @@ def detail(x: Exchange) -> web.Response:
         stale=stale,
         trials=trials,
         trial=trial,
-        asked=read_draft({"expect": list(x.store.runs.cases(run.id)[outcome.position].expect)}),
+        asked=read_draft({"expect": list(ran.expect) if (ran := x.store.runs.case(run.id, outcome.position)) else []}),
         judged=reviewing.agreements(x.entry, trial) if trial else {},
     )
 
@@ -90,7 +94,7 @@ def detail(x: Exchange) -> web.Response:
 @routes.post("/suites/{suite}/trials/{trial}/label")
 @threaded
 def label(x: Exchange) -> web.Response:
-    id, check = x.request.match_info["trial"], x.form.get("check", "")
+    id, check = x.part("trial"), x.form.get("check", "")
     reviewing.give_label(
         x.entry, id, int(check) if check.isdecimal() and len(check) < 9 else -1, x.form.get("agree") == "yes"
     )
@@ -101,8 +105,9 @@ def label(x: Exchange) -> web.Response:
 
 @routes.post("/suites/{suite}/trials/{trial}/promote")
 @threaded
+@back_to_list_if_refused
 def promote(x: Exchange) -> web.Response:
-    reviewing.make_regression(x.entry, x.request.match_info["trial"])
+    reviewing.make_regression(x.entry, x.part("trial"))
     return x.redirect(x.entry.url, say("It is now a regression test."))
 
 

@@ -15,9 +15,10 @@ from acerto.suite.document import Document, parse_document
 from acerto.suite.editing import Edit, EditConflict
 from acerto.suite.load import load_suite
 from acerto.suite.source import Source, read_source
+from acerto.suite.suite import Suite
 from acerto.suite.text import decode_text
 from acerto.web.folder import Folder
-from acerto.web.refusals import Conflict, Invalid
+from acerto.web.refusals import Conflict, Forbidden, Invalid
 
 _MISTAKES_SHOWN = 5
 
@@ -38,12 +39,14 @@ def difference(theirs: Mapping[str, Json], mine: Mapping[str, Json]) -> str:
     return "\n".join(line for line in changed if not line.startswith("@@"))
 
 
-def save(folder: Folder, suite_file: Path, edits: Sequence[Edit]) -> None:
-    """All of the edits or none."""
+def save(folder: Folder, suite_file: Path, edits: Sequence[Edit], may_add_code: bool = False) -> None:
+    """All of the edits or none. `may_add_code` is for putting back what the files held before."""
     edits = [edit for edit in edits if edit.after != edit.before]
     for edit in edits:
         folder.confine(edit.path)
-    _rehearse(suite_file, edits)
+    functions = _functions_in(_rehearse(suite_file, edits))
+    if functions and not may_add_code and not functions <= _functions_in(_rehearse(suite_file, [])):
+        raise Forbidden(say("A check that runs Python can only be added in the suite's files."))
     saved: list[Edit] = []
     try:
         for edit in edits:
@@ -56,7 +59,12 @@ def save(folder: Folder, suite_file: Path, edits: Sequence[Edit]) -> None:
         raise
 
 
-def _rehearse(suite_file: Path, edits: Sequence[Edit]) -> None:
+def _functions_in(suite: Suite) -> set[str]:
+    """As its cases have them: a suite's `python: "{{field}}"` would let a cell or a variable choose one."""
+    return {as_text(check["python"]) for case in suite.cases for check in case.all_checks() if "python" in check}
+
+
+def _rehearse(suite_file: Path, edits: Sequence[Edit]) -> Suite:
     """Load the suite as it would be, with each edited file's new content standing in for it."""
     home, name = suite_file.parent, suite_file.name
     contents = {edit.path.resolve(): edit.after or b"" for edit in edits}
@@ -82,7 +90,7 @@ def _rehearse(suite_file: Path, edits: Sequence[Edit]) -> None:
             for agent in [data.get("agent"), *(data.get("agents") or {}).values()]:
                 if agent and "prompt" in agent:
                     agent["prompt"] = stand_in(agent["prompt"])
-            load_suite(Source(Document(name, data), home, suite_file), VOCABULARY)
+            return load_suite(Source(Document(name, data), home, suite_file), VOCABULARY)
     except SuiteError as error:
         mistakes = list(dict.fromkeys(problem.message for problem in error.problems))[:_MISTAKES_SHOWN]
         raise Invalid(say("Nothing was saved: {cause}", cause=joined(mistakes, "\n"))) from None

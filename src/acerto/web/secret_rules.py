@@ -6,7 +6,7 @@ from pathlib import Path
 
 from acerto.model.message import say
 from acerto.model.secrets import MASK, Secrets
-from acerto.model.values import Json, Record, as_text
+from acerto.model.values import Json, as_text
 from acerto.suite.editing import Edit
 from acerto.web.folder import Folder
 from acerto.web.refusals import Forbidden, Invalid
@@ -26,12 +26,21 @@ def typed(value: Json, saved: Json, secrets: Secrets) -> Json:
     return value
 
 
-def refuse_to_carry(settings: Record, secrets: Secrets) -> None:
+def refuse_to_carry(settings: Json, secrets: Secrets) -> None:
     """`settings` are what would be sent to a new address."""
     if "${" in as_text(settings) or secrets.mask_json(settings) != settings:
         raise Forbidden(
             say("This agent sends a secret to its address, so the address can only be changed in the suite's file.")
         )
+
+
+def refuse_to_carry_headers() -> None:
+    """The providers' libraries add these variables to every request, wherever it goes."""
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        if os.environ.get(name):
+            raise Forbidden(
+                say("This server sets {name}, so a model server can only be named in the suite's file.", name=name)
+            )
 
 
 class NewKeys:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from aiohttp import web
@@ -23,7 +22,11 @@ _MODULES = (
     "history_pages",
     "study_pages",
     "monitor_pages",
-    "api",
+    "api.suites",
+    "api.tests",
+    "api.agent",
+    "api.runs",
+    "api.chats",
 )
 
 
@@ -44,5 +47,4 @@ class Section:
 
 @cache
 def sections() -> list[Section]:
-    names = [f"acerto.web.{name}" for name in _MODULES]
-    return [import_module(name).SECTION for name in names if find_spec(name)]
+    return [import_module(f"acerto.web.{name}").SECTION for name in _MODULES]

@@ -14,7 +14,8 @@ from acerto.suite.spec import Invalid as InvalidCell
 from acerto.suite.table import Table, parse_table
 from acerto.suite.table_cases import RESULT_PREFIX
 from acerto.web.case_draft import CaseDraft, changed_keys
-from acerto.web.case_edits import add_written, check_written
+from acerto.web.case_edits import add_written
+from acerto.web.case_rules import check_written
 from acerto.web.folder import Entry
 from acerto.web.refusals import Invalid, Refusal
 

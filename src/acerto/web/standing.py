@@ -32,6 +32,11 @@ class Line(NamedTuple):
     def change(self) -> str | None:
         return self.outcome.change if self.outcome else None
 
+    @property
+    def words(self) -> list[str]:
+        """Those that the list can be filtered by."""
+        return [word for word in (self.status, self.change, "to_review" * self.case.generated) if word]
+
 
 @dataclass
 class Standing:
@@ -49,7 +54,15 @@ class Standing:
 
     @property
     def counts(self) -> Counter[str]:
-        return Counter(word for line in self.lines for word in (line.status, line.change) if word)
+        return Counter(word for line in self.lines for word in line.words)
+
+    @property
+    def tests_due(self) -> int:
+        """Those that the run set out to do. Its report counts only the ones that it reached."""
+        reached = self.report.summary.cases if self.report else 0
+        if self.run and self.run.state == "finished":
+            return reached
+        return max(reached, sum(_is_run(line.case) for line in self.lines))
 
     @property
     def alerts(self) -> list[Message]:
@@ -117,16 +130,25 @@ def is_current(suite: Suite, run: Run) -> bool:
         return False
 
 
+def _weight(suite: Suite, case: Case | CaseReport) -> tuple[object, ...]:
+    """What decides how a result counts towards the verdict."""
+    return case.critical, case.regression, case.pass_rate, suite.gate.tags.keys() & set(case.tags)
+
+
 def _staleness(standing: Standing, run: Run) -> Message | None:
     suite = standing.suite
     if standing.superseded:
         return SUPERSEDED
-    if run.setting_fingerprint != setting_fingerprint(suite) or run.gate != suite.gate:
+    if (
+        run.setting_fingerprint != setting_fingerprint(suite)
+        or run.gate != suite.gate
+        or run.repeat < suite.settings.repeat
+    ):
         return say("The suite's settings have changed since these results.")
     if run.state != "finished" or not standing.report:
         return None
     unmatched = sum(
-        outcome is None or (outcome.critical, outcome.regression) != (case.critical, case.regression)
+        outcome is None or _weight(suite, outcome) != _weight(suite, case)
         for case, outcome, _ in standing.lines
         if _is_run(case)
     )

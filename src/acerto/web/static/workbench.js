@@ -14,8 +14,12 @@ function fit(area) {
   if (area.scrollHeight > area.clientHeight) area.style.height = `${area.scrollHeight + 2}px`;
 }
 
+function element(className, textContent) {
+  return Object.assign(document.createElement("div"), { className, textContent });
+}
+
 function toast(text) {
-  const box = Object.assign(document.createElement("div"), { className: "toast failed", textContent: text });
+  const box = element("toast failed", text);
   document.getElementById("toasts").replaceChildren(box);
   setTimeout(() => box.remove(), 8000);
 }
@@ -92,6 +96,7 @@ document.addEventListener("submit", event => {
   if (form.method === "post" && (leaving || !document.querySelector("[data-dirty]"))) {
     form.dataset.sent = "";
     event.submitter?.classList.add("working");
+    if (form.dataset.wait) document.getElementById("toasts").replaceChildren(element("toast", form.dataset.wait));
   }
 });
 addEventListener("beforeunload", event => {
@@ -99,6 +104,16 @@ addEventListener("beforeunload", event => {
 });
 addEventListener("pageshow", event => event.persisted && location.reload());
 document.addEventListener("htmx:sendError", () => toast(document.body.dataset.offline));
+// A message shows in the chat at once, while the agent works on its answer.
+document.addEventListener("htmx:beforeSend", ({ target }) => {
+  if (!target.matches(".composer")) return;
+  const story = target.closest(".chat").querySelector(".story");
+  story.append(element("bubble typed pending", target.elements.message.value), element("bubble agent pending", "…"));
+  story.scrollTop = story.scrollHeight;
+});
+document.addEventListener("htmx:afterRequest", ({ target }) => {
+  if (target.matches(".composer")) for (const bubble of all(".pending")) bubble.remove();
+});
 document.addEventListener("htmx:load", ({ target }) => prepare(target));
 
 // The server says when a run moves on or a file changes, and the list is then fetched again.

@@ -1,0 +1,45 @@
+"""Test chats."""
+
+from typing import Any
+
+from aiohttp import web
+
+from acerto.model.values import Record
+from acerto.web import case_edits
+from acerto.web.api.routing import SUITE, Body
+from acerto.web.chat import Chat
+from acerto.web.exchange import Exchange, json_reply, threaded
+from acerto.web.running import find_chat, start_chat
+from acerto.web.section import Section
+
+routes = web.RouteTableDef()
+
+
+class _NewChat(Body):
+    test: str | None = None
+
+
+class _Message(Body):
+    message: str | dict[str, Any]
+
+
+def _chat(chat: Chat) -> Record:
+    return {"chat": chat.key, "turns": chat.trial.turns, "calls": chat.trial.calls, "error": chat.trial.error}
+
+
+@routes.post(f"{SUITE}/chats")
+@threaded
+def new_chat(x: Exchange) -> web.Response:
+    test = x.json(_NewChat).test
+    return json_reply(_chat(start_chat(x.entry, case_edits.find_case(x.suite, test) if test else None)), 201)
+
+
+@routes.post(SUITE + "/chats/{chat}")
+@threaded
+def send(x: Exchange) -> web.Response:
+    chat = find_chat(x.entry, x.part("chat"))
+    chat.send(x.json(_Message).message)
+    return json_reply(_chat(chat))
+
+
+SECTION = Section(routes)

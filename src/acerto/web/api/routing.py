@@ -1,0 +1,9 @@
+"""What the API's routes share."""
+
+from msgspec import Struct
+
+SUITE = "/api/suites/{suite}"
+
+
+class Body(Struct, forbid_unknown_fields=True):
+    """A request's JSON. A misspelt field is refused, never ignored."""
