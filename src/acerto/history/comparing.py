@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from acerto.model.comparison import Cell, Comparison, Row, Side
 from acerto.model.message import Message, listed, plural, say
-from acerto.model.report import Outcome
+from acerto.model.report import Outcome, Verdict
 from acerto.run.baseline import Outline, find_outline
 from acerto.run.version_diff import setup_warnings, stored_diffs
 from acerto.store.store import Store
@@ -31,6 +31,13 @@ def side_by_side(store: Store, suite: str, runs: Sequence[Outline]) -> Compariso
         side.difference = paired_difference(run.cases, cases[0], run.version == first.version)
         side.diffs = stored_diffs(store, suite, first.version, run.version)
         warnings += [*_unlike(first, run, cases[0]), *setup_warnings(first.setup, run.setup)]
+        if (found := side.difference) and found.finding == "noise" and not found.interval[0] <= 0 <= found.interval[1]:
+            warnings.append(
+                say(
+                    "These runs of one version differ by more than chance explains. "
+                    "If the agent changed, set its `version` or `watch`."
+                )
+            )
     for side in sides:
         if side.summary.missing:
             warnings.append(say("{name} stopped early, so its figures are partial.", name=side.name))
@@ -44,8 +51,22 @@ def side_by_side(store: Store, suite: str, runs: Sequence[Outline]) -> Compariso
     return Comparison(suite=suite, sides=sides, warnings=list(dict.fromkeys(warnings)), cases=sorted(rows, key=_rank))
 
 
+def not_worse(comparison: Comparison) -> Verdict:
+    """For `--fail-if-worse`. An agent that broke or was cut short has not been shown to be no worse."""
+    later = comparison.sides[1:]
+    # By the interval and not the finding: one version may stand for an agent that changed unseen.
+    if any(side.difference and side.difference.interval[1] < 0 for side in later):
+        return "fail"
+    unanswered = any(
+        first and first.status == "pass" and cell and cell.status == "error"
+        for first, *cells in (row.cells for row in comparison.cases)
+        for cell in cells
+    )
+    return "inconclusive" if unanswered or any(s.summary.missing or not s.difference for s in later) else "pass"
+
+
 def _cell(case: Outcome | None) -> Cell | None:
-    return case and Cell(case.status, case.passed, case.passed + case.failed + case.errors)
+    return Cell(case.status, case.passed, case.passed + case.failed + case.errors) if case else None
 
 
 def _rank(row: Row) -> tuple[int, bool, bool]:

@@ -10,7 +10,7 @@ from msgspec import UNSET
 from acerto.model.case import Case
 from acerto.model.equality import FALSE_WORDS, TRUE_WORDS
 from acerto.model.errors import AcertoError, UsageError
-from acerto.model.message import clip, say
+from acerto.model.message import Message, clip, say
 from acerto.model.run import Run
 from acerto.model.trial import Trial, TrialKey
 from acerto.model.values import Json, Record
@@ -30,6 +30,8 @@ class Promoted(NamedTuple):
     case: Record
     # False where the suite already had it.
     added: bool = True
+    why: str | None = None
+    notes: tuple[Message, ...] = ()
 
 
 class NoSuchTrial(UsageError):
@@ -62,7 +64,15 @@ def promote(
         written = {k: v for k, v in written.items() if k != "user"}
         written["messages"] = [{"say": turn.input} for turn in trial.turns if not turn.delivery]
     dropped = {*labels, "name", "active", "pass_rate", "generated"}
-    return save_case(suite, labels | {key: value for key, value in written.items() if key not in dropped}, file)
+    promoted = save_case(suite, labels | {key: value for key, value in written.items() if key not in dropped}, file)
+    notes = list(promoted.notes)
+    if source is None:
+        notes.append(say("Its original was edited or removed since it ran. This copy is the case as it was then."))
+    if stored.row is not None and any(_spells_a_value(check) for check in stored.expect):
+        notes.append(
+            say("Outside a table, text does not equal the number or boolean that it spells. Check its values.")
+        )
+    return promoted._replace(notes=tuple(notes))
 
 
 def save_case(suite: Suite, case: Record, file: str | None = None) -> Promoted:
@@ -80,14 +90,19 @@ def _save(suite: Suite, id: str, case: Record, file: str | None) -> Promoted:
     try:
         if file and not editing.is_table(file):
             saved.append(editing.include_file(path, file).save())
-        open_suite(path)
+        read = next((other for other in open_suite(path).cases if other.id == id), None)
+        if read is None:
+            raise UsageError(say("The suite does not read it back under the id `{id}`.", id=id))
     except AcertoError as error:
         for edit in reversed(saved):
             edit.undo()
         raise UsageError(
             say("With this case the suite would not be valid, so nothing was changed.\n{cause}", cause=error.message)
         ) from None
-    return Promoted(id, saved[0].path, case)
+    notes = []
+    if read.split == "holdout":
+        notes.append(say("It is in the holdout, like its original, so it runs only with --split holdout or all."))
+    return Promoted(id, saved[0].path, case, True, read.why, tuple(notes))
 
 
 def _path_of(suite: Suite) -> Path:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from acerto.model.case import Case, Say
 from acerto.model.codec import encode
+from acerto.model.errors import AcertoError
 from acerto.model.message import Message, joined, say
 from acerto.model.report import Report
 from acerto.model.run import Run
@@ -22,7 +23,7 @@ from acerto.run.planning import new_run_id
 from acerto.run.reporting import conclude
 from acerto.run.schedule import run_pool
 from acerto.run.stage import prepare_checks, resources_for
-from acerto.run.version import fingerprint_of, setup_of
+from acerto.run.version import fingerprint_of, setup_of, version_of
 from acerto.runtime.resources import Resources
 from acerto.store.store import Store
 from acerto.store.writer import TrialWriter
@@ -58,7 +59,14 @@ async def regrade(
     )
     if run.filters:
         run.warnings.append(say("The original run was filtered: the verdict is on its cases alone."))
-    baseline = find_baseline(store, run, options.baseline)
+    if _agent_has_changed(suite, original):
+        run.warnings.append(
+            say(
+                "The agent has changed since this run: the verdict is on version {version}, and not on today's.",
+                version=original.version[:6],
+            )
+        )
+    baseline = find_baseline(store, run, options.baseline, suite.cases)
     resources = resources_for(suite, store, options)
     try:
         work = _Regrade(suite, store, original, run, resources)
@@ -73,8 +81,19 @@ async def regrade(
     causes = [say("{n} of its trials could not be regraded: {cause}", n=n, cause=c) for c, n in work.refused.items()]
     if causes:
         causes.append(say("`acerto run --resume` runs them again."))
+    elif original.state == "running":
+        causes.append(say("The original run had not finished."))
     run.stopped = suite.secrets.mask(brake.reason) or (joined(causes) if causes else original.stopped)
     return conclude(store, run, stored, baseline)
+
+
+def _agent_has_changed(suite: Suite, run: Run) -> bool:
+    try:
+        agent = suite.agent(run.agent)
+        # A label in the suite is among the agent's settings; one from --agent-version is known only to the run.
+        return version_of(suite, agent, run.label)[0].id != run.version
+    except AcertoError:
+        return True
 
 
 def _given(case: Case) -> str:
@@ -108,7 +127,8 @@ class _Regrade:
         async def grade(job: tuple[TrialKey, Case, Trial | None]) -> None:
             key, case, trial = job
             for attempt in (*(trial.earlier_attempts if trial else ()), None):
-                kept = attempt or await self._graded(case, trial)
+                # An attempt that was replaced counts for its cost alone, and its old result must not stand.
+                kept = replace(attempt, status="error") if attempt else await self._graded(case, trial)
                 await writer.add(key, replace(kept, id=str(key), earlier_attempts=()))
                 key = key._replace(attempt=key.attempt + 1)
 

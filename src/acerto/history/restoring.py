@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from acerto.model.errors import AcertoError, UsageError
 from acerto.model.evolution import Diff
-from acerto.model.message import Message, listed, say
+from acerto.model.message import Message, joined, listed, nearest, say
 from acerto.model.run import Version
 from acerto.model.secrets import MASK, Secrets
 from acerto.model.values import Json
 from acerto.run.git import repository_of
 from acerto.run.opening import VOCABULARY
-from acerto.run.version import digest_of, may_keep, version_of
+from acerto.run.version import digest_of, may_keep, version_of, watched_names
 from acerto.run.version_diff import file_diff, settings_diff
 from acerto.store.store import Store
 from acerto.suite import editing
@@ -40,7 +40,7 @@ class Restoration:
     edits: list[editing.Edit] = field(default_factory=list)
     diffs: list[Diff] = field(default_factory=list)
     notes: list[Message] = field(default_factory=list)
-    # False where a file of the version can't be brought back.
+    # False where what is here afterwards will not be that version.
     complete: bool = True
 
     def apply(self, store: Store) -> None:
@@ -75,6 +75,8 @@ def plan_restore(source: Source, store: Store, name: str, agent: str | None = No
     if source.path is None:
         raise UsageError(say("This suite is not a file, so it can't be edited."))
     version, data = find_version(store, source.name, name), source.document.data
+    if agent and agent != version.agent and agent not in (agents := _at(data, ("agents",))):
+        raise UsageError(joined([say("The suite has no agent `{name}`.", name=agent), nearest(agent, agents)]))
     place = _place_of(data, agent or version.agent)
     written, tools, env = _at(data, place), _at(data, ("world", "tools")), Environment(source.folder)
     for key in data.keys() & {"agent", "agents", "judge", "monitor", "world"}:
@@ -108,8 +110,15 @@ def plan_restore(source: Source, store: Store, name: str, agent: str | None = No
             plan.diffs.append(Diff(title, settings_diff(secrets.mask_json(now), secrets.mask_json(wanted))))
     if changes:
         plan.edits.append(editing.set_keys(source.path, changes))
-    if extra := sorted(known.keys() - version.files.keys()):
-        plan.notes.append(say("These files were not part of that version, and stay: {files}.", files=listed(extra)))
+    watched = watched_names(source.folder, version.settings.get("watch"))
+    if extra := sorted(watched - version.files.keys()):
+        plan.notes.append(
+            say(
+                "That version did not have these watched files. Delete them to complete it: {files}.",
+                files=listed(extra),
+            )
+        )
+        plan.complete = False
     if version.label and version.label != str(version.settings.get("version")):
         plan.notes.append(say("That version was run with --agent-version {label}.", label=version.label))
     return plan
@@ -129,6 +138,13 @@ def _place_of(data: Json, agent: str | None) -> KeyPath:
     return ("agents", agent)
 
 
+def _files_of_cases(source: Source) -> set[Path]:
+    assert source.path
+    cases = source.document.data.get("cases")
+    named = [c for c in (cases if isinstance(cases, list) else [cases]) if isinstance(c, str) and "://" not in c]
+    return {editing.file_of(source.path, file).resolve() for file in (None, *named)}
+
+
 def _plan_file(plan: Restoration, store: Store, source: Source, name: str, secrets: Secrets) -> None:
     path, digest = source.folder / name, plan.version.files[name]
     # A store may be shared, so a name in it is not trusted to stay in the project.
@@ -137,8 +153,9 @@ def _plan_file(plan: Restoration, store: Store, source: Source, name: str, secre
         plan.notes.append(say("{file} is outside the project, so it is not restored.", file=name))
         plan.complete = False
         return
-    if source.path and path.resolve() == source.path.resolve():
-        plan.notes.append(say("Only the agent and the tools of {file} are restored, and not its cases.", file=name))
+    # `watch` may take in the cases too, and going back must not undo a regression case that was added since.
+    if path.resolve() in _files_of_cases(source):
+        plan.notes.append(say("{file} holds cases, which are not restored.", file=name))
         return
     now, then = read_expected(path, None), store.versions.content(digest)
     if now is not None and sha256(now).hexdigest() == digest:

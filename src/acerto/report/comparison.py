@@ -19,11 +19,15 @@ def _minutes(value: float | None) -> str:
     return "–" if value is None else f"{value:,.1f}"
 
 
+def _span(interval: list[float] | None) -> str:
+    return "{:.0%} – {:.0%}".format(*wording.outward(interval)) if interval else "–"
+
+
 def figure_rows(comparison: Comparison) -> Iterator[tuple[Message, list[str]]]:
     """A figure that no side knows is left out."""
     summaries = [side.summary for side in comparison.sides]
     yield say("score"), [wording.rate(s.score) for s in summaries]
-    yield say("95% interval"), [f"{s.interval[0]:.0%} – {s.interval[1]:.0%}" if s.interval else "–" for s in summaries]
+    yield say("95% interval"), [_span(s.interval) for s in summaries]
     yield say("cases that pass"), [f"{s.cases_passed}/{s.cases}" for s in summaries]
     shared = [k for k in summaries[0].pass_hat_k if all(s.pass_hat_k.get(k) is not None for s in summaries)]
     if len(shared) > 1:
@@ -102,10 +106,11 @@ def print_comparison(screen: Screen, comparison: Comparison, everything: bool = 
     screen.line()
     rows: list[list[Span]] = [
         ["verdict", *((side.verdict.upper(), STYLES[side.verdict]) for side in comparison.sides)],
-        *([label, *values] for label, values in figure_rows(comparison)),
-        ["version", *(side.version[:6] for side in comparison.sides)],
-        ["run", *((side.run, "dim") for side in comparison.sides)],
     ]
+    for label, values in figure_rows(comparison):
+        rows.append([label, *values])
+    rows.append(["version", *(side.version[:6] for side in comparison.sides)])
+    rows.append(["run", *((side.run, "dim") for side in comparison.sides)])
     screen.table(["", *names], rows, indent=2)
     cases = comparison.cases
     if not everything and len(cases) > _ROWS_PRINTED:

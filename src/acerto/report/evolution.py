@@ -19,7 +19,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 def _points(share: float) -> str:
     """Whole points, unless that would show something as nothing."""
     points = 100 * share
-    return f"{points:.0f}" if abs(points) >= 1 else f"{points + 0.0:.1g}"
+    return f"{points:.0f}" if abs(points) >= 1.5 else f"{round(points, 1 if abs(points) >= 0.1 else 3) + 0.0:g}"
 
 
 def difference_line(difference: Difference | None) -> Message:

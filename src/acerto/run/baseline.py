@@ -1,11 +1,13 @@
 """Finding the run that another is compared with."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import msgspec
 from msgspec import Struct, field
 
+from acerto.model.case import Case
 from acerto.model.codec import decode
 from acerto.model.errors import UsageError
 from acerto.model.message import say
@@ -93,13 +95,25 @@ def _baseline(found: Outline, stored: bool) -> Baseline:
     return Baseline(found.run, found.version, {case.id: case for case in found.cases}, found.setup, stored)
 
 
-def baseline_from_file(path: Path) -> Baseline:
-    return _baseline(_read(path, Outline), stored=False)
+def _from_file(path: Path, suite: str, cases: Sequence[Case]) -> Baseline:
+    found = _read(path, Outline)
+    # Every case would be `new`, and `no_worse` would hold whatever the agent did. A renamed suite keeps its cases.
+    if cases and found.suite != suite and {case.id for case in cases}.isdisjoint(case.id for case in found.cases):
+        raise UsageError(
+            say(
+                "{path} is a report of the suite {other}, and has no case of {suite}. Name one of this suite's.",
+                path=str(path),
+                other=found.suite,
+                suite=suite,
+            )
+        )
+    return _baseline(found, stored=False)
 
 
-def find_baseline(store: Store, run: Run, named: str | None) -> Baseline | None:
+def find_baseline(store: Store, run: Run, named: str | None, cases: Sequence[Case] = ()) -> Baseline | None:
+    """`cases` are all of the suite's, and not only those that this run takes."""
     if named and names_a_file(named):
-        return baseline_from_file(Path(named))
+        return _from_file(Path(named), run.suite, cases)
     found = (
         [store.runs.find(run.suite, named)] if named else store.runs.whole(run.suite, 1, other_than_version=run.version)
     )

@@ -58,14 +58,23 @@ def may_keep(path: Path, content: bytes, secrets: Secrets) -> bool:
     return secrets.mask_text(text) == text
 
 
+def _matching(pattern: str, folder: Path) -> list[Path]:
+    # pathlib's own glob takes neither `..` nor an absolute pattern.
+    matches = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
+    found = [file for match in matches for file in (match.rglob("*") if match.is_dir() else [match])]
+    return [file for file in found if file.is_file() and _NEVER_WATCHED.isdisjoint(file.parts)]
+
+
+def watched_names(folder: Path, watch: Json) -> set[str]:
+    """The files that `watch`, as it is written in a suite, takes in now."""
+    patterns = watch if isinstance(watch, list) else [] if watch is None else [watch]
+    return {_name_of(file, folder) for pattern in patterns for file in _matching(str(pattern), folder)}
+
+
 def _watched(suite: Suite, agent: NamedAgent) -> list[Path]:
     watched = []
     for pattern in agent.spec.watch:
-        # pathlib's own glob takes neither `..` nor an absolute pattern.
-        matches = [suite.folder / name for name in glob.glob(pattern, root_dir=suite.folder, recursive=True)]  # noqa: PTH207
-        found = [file for match in matches for file in (match.rglob("*") if match.is_dir() else [match])]
-        found = [file for file in found if file.is_file() and _NEVER_WATCHED.isdisjoint(file.parts)]
-        if not found:
+        if not (found := _matching(pattern, suite.folder)):
             raise UsageError(
                 say("`watch: {pattern}` matches no file. Paths are relative to the suite.", pattern=pattern)
             )

@@ -21,6 +21,8 @@ def flow(value: Json, in_brackets: bool = True) -> str:
         return "[" + ", ".join(map(flow, value)) + "]"
     if isinstance(value, str) and _may_be_plain(value, in_brackets):
         return value
+    if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
+        return f"'{value}'"
     return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 

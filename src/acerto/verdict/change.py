@@ -27,6 +27,11 @@ def history_of(case: CaseReport, before: Outcome | None, same_version: bool) -> 
     return history[1:].lstrip("|") if len(history) - history.count("|") > _RUNS_REMEMBERED else history
 
 
+def slipped_past_baseline(case: CaseReport) -> bool:
+    """A blocked version is the next one's baseline, so a second edit can carry a broken case through `no_worse`."""
+    return case.status == "fail" and case.change in ("same", "unknown") and "p" in case.history.rpartition("|")[0]
+
+
 def wavering(history: str) -> int:
     """How often a case went both ways with no new version to explain it: within a run, or from one to the next."""
     return history.count("m") + len(re.findall("p(?=e*f)|f(?=e*p)", history))

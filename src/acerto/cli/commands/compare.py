@@ -11,7 +11,9 @@ from acerto.cli.outputs import Outputs, format_options, store_option, suite_argu
 @click.argument("a")
 @click.argument("b", nargs=-1, required=True)
 @click.option("--all", "everything", is_flag=True, help="List every case.")
-@click.option("--fail-if-worse", is_flag=True, help="Exit 1 where B is worse than A beyond noise.")
+@click.option(
+    "--fail-if-worse", is_flag=True, help="Exit 1 where B is worse than A beyond noise, and 3 where errors hide it."
+)
 @store_option
 @format_options()
 def command(
@@ -27,7 +29,8 @@ def command(
       acerto compare suite.yaml naive careful --html comparison.html
     """
     from acerto.cli.comparing import deliver_comparison
-    from acerto.history.comparing import compare
+    from acerto.history.comparing import compare, not_worse
+    from acerto.model.report import EXIT_CODES
     from acerto.run.baseline import names_a_file
     from acerto.store.store import open_store
     from acerto.suite.source import read_source
@@ -37,6 +40,4 @@ def command(
     with open_store(source.folder, store) as opened:
         comparison = compare(opened, source.name, a, *b)
     deliver_comparison(outputs, comparison, everything=everything)
-    found = {side.difference and side.difference.finding for side in comparison.sides[1:]}
-    # With no case in common, "not worse" would be a guess.
-    return 0 if not fail_if_worse else 1 if "worse" in found else 3 if None in found else 0
+    return EXIT_CODES[not_worse(comparison)] if fail_if_worse else 0

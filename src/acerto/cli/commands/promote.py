@@ -1,4 +1,4 @@
-import os
+from pathlib import Path
 
 import click
 
@@ -42,7 +42,10 @@ def command(suite: str, trial: str, why: str | None, id: str | None, to: str | N
     if not promoted.added:
         screen.line(f"The regression case {promoted.id} already covers this. Nothing was changed.")
         return 0
-    screen.line("Added the regression case ", (promoted.id, "bold"), f" to {os.path.relpath(promoted.path)}.")
-    if reason := promoted.case.get("why"):
-        screen.line(("  why  ", "dim"), reason, hang=7)
+    path = promoted.path.relative_to(Path.cwd()) if promoted.path.is_relative_to(Path.cwd()) else promoted.path
+    screen.line("Added the regression case ", (promoted.id, "bold"), f" to {path}.")
+    if promoted.why:
+        screen.line(("  why   ", "dim"), promoted.why, hang=8)
+    for note in promoted.notes:
+        screen.line(("  note  ", "yellow"), note, hang=8)
     return 0

@@ -24,6 +24,7 @@ def command(suite: str, version: str, agent: str | None, dry_run: bool, yes: boo
     """
     from acerto.history.restoring import plan_restore
     from acerto.report.evolution import print_diffs
+    from acerto.shell import command_line
     from acerto.store.store import open_store
     from acerto.suite.source import read_source
 
@@ -42,5 +43,7 @@ def command(suite: str, version: str, agent: str | None, dry_run: bool, yes: boo
         plan.apply(opened)
     screen.line(f"Version {name} is in place." if plan.complete else f"Version {name} is only partly in place.")
     if plan.edits:
-        screen.line((f"To undo: acerto restore {suite} {plan.current.id[:6]}", "dim"))
+        undo = ["acerto", "restore", suite, plan.current.id[:6]]
+        undo += ["--agent", plan.current.agent] if plan.current.agent else []
+        screen.line((f"To undo: {command_line(undo)}" + " (with the same --store)" * bool(store), "dim"))
     return 0 if plan.complete else 3
