@@ -10,6 +10,7 @@ event twice in one trial of four.
 import asyncio
 import sys
 import tempfile
+from math import inf
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -27,7 +28,7 @@ from acerto.studies.explore.symptoms import symptom_of
 
 WORLDS = ("shop", "billing", "warehouse")
 BUDGET = 200
-GIVE_UP = 2000
+GIVE_UP = 1000
 # Injected delays are a fiftieth of the timeout, so a short one keeps the benchmark quick.
 TIMEOUT = 5
 
@@ -60,8 +61,13 @@ async def by_chance(suite, store, agent, seed):
             if symptom_of((await bench.run([struck]))[0], clean, 60) and not symptom_of(
                 (await control.run([struck]))[0], sound, 60
             ):
-                break
-        return bench.trials
+                return bench.trials
+        return inf
+
+
+def spread(counts):
+    middle, worst = (f"{n:g}" if n < inf else f"over {GIVE_UP}" for n in (median(counts), max(counts)))
+    return f"{middle} ({worst})"
 
 
 async def main(seeds):
@@ -77,15 +83,15 @@ async def main(seeds):
                     accused = sum(bool(run.findings) for run in runs)
                     print(f"| {world} | sound | accused {accused} times in {seeds} | | | |", flush=True)
                     continue
-                needed = [min((f.found_at for f in run.findings), default=float("inf")) for run in runs]
+                needed = [min((f.found_at for f in run.findings), default=inf) for run in runs]
                 drawn = [await by_chance(suite, store, agent, seed) for seed in range(seeds)]
                 causes = ", ".join(sorted({f"`{f.cause}`" for run in runs for f in run.findings}))
                 print(
-                    f"| {world} | {agent} | {causes} | {median(needed):g} ({max(needed)}) "
-                    f"| {median(drawn):g} ({max(drawn)}) | {sum(n <= BUDGET for n in drawn)} of {seeds} |",
+                    f"| {world} | {agent} | {causes} | {spread(needed)} "
+                    f"| {spread(drawn)} | {sum(n <= BUDGET for n in drawn)} of {seeds} |",
                     flush=True,
                 )
 
 
 if __name__ == "__main__":
-    asyncio.run(main(int(sys.argv[1]) if len(sys.argv) > 1 else 20))
+    asyncio.run(main(int(sys.argv[1]) if len(sys.argv) > 1 else 10))

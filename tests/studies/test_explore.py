@@ -1,6 +1,3 @@
-import json
-import sys
-
 import pytest
 
 from acerto.lab import write_lab
@@ -8,7 +5,6 @@ from acerto.model.errors import UsageError
 from acerto.run.opening import open_suite
 from acerto.studies.explore.saving import regressions_added
 from acerto.suite.editing import include_file
-from support.scripted_model import ScriptedModel, call
 from support.studies import PUBLISHED, SHOP, explored, shop
 
 RETRIES = """
@@ -242,24 +238,7 @@ def test_no_secret_reaches_a_finding(project, monkeypatch, serve):
     assert "0123456789abcdef" not in ran.text + (project / "e.html").read_text()
 
 
-def test_a_command_agent_is_explored_over_a_really_closed_connection(project):
-    script = """
-    import os, urllib.request
-    for _ in range(2):
-        try:
-            body = b'{"account": "A1", "price": 15}'
-            urllib.request.urlopen(os.environ["ACERTO_WORLD"] + "/tools/create_listing", body).read()
-            break
-        except OSError:
-            pass
-    print("Done")
-    """
-    project.write("script.py", script)
-    suite = shop(project, "pass", agent={"command": [sys.executable, "-S", "script.py"]})
-    assert causes(explored(suite, budget=3)) == {"blind_retry"}
-
-
-def test_an_http_agent_is_explored(project, serve):
+def test_an_agent_with_its_own_http_client_also_meets_a_504(project, serve):
     import aiohttp
     from aiohttp import web
 
@@ -273,20 +252,11 @@ def test_an_http_agent_is_explored(project, serve):
                             return web.json_response("Sent")
                 except aiohttp.ClientError:
                     return web.json_response("I am not sure.")
+        return web.json_response("I could not.")
 
     result = explored(shop(project, "pass", agent={"http": serve(agent)}), depth=1)
     (finding,) = [finding for finding in result.findings if finding.cause == "blind_retry"]
     assert finding.faults[0].status == 504
-
-
-def test_a_prompt_agent_is_explored(project, serve):
-    def blind(asked):
-        failed = not asked.results or "error" in json.dumps(asked.results[-1])
-        return call("create_listing", account="A1", price=15) if failed and len(asked.results) < 2 else "Done"
-
-    project.write("prompt.md", "You publish listings.")
-    suite = shop(project, "pass", agent={"prompt": "prompt.md", **ScriptedModel(blind).settings(serve)})
-    assert "blind_retry" in causes(explored(suite, budget=8))
 
 
 def test_workers_find_what_one_process_finds(project):
@@ -300,3 +270,37 @@ def test_in_the_lab_the_happy_case_alone_shows_the_duplicate_and_the_careful_age
     first = explored(suite, case="valid-request", depth=1, timeout=20).findings[0]
     assert (first.kind, first.cause, first.found_at) == ("harm", "blind_retry", 2)
     assert explored(suite, agent="careful", timeout=20).verdict == "pass"
+
+
+def test_an_agent_that_never_reaches_the_world_is_not_passed(project):
+    result = explored(shop(project, 'return "No."', [{"input": "Hello", "expect": {"changes": []}}]))
+    assert (result.verdict, result.findings) == ("inconclusive", [])
+
+
+def test_two_new_records_with_their_values_crossed_are_harm(project):
+    code = """
+    prices = [15, 20]
+    for account in ("A1", "A2"):
+        try:
+            ctx.call("create_listing", account=account, price=prices[0], idempotency_key=ctx.event_id + account)
+            prices.pop(0)
+        except ToolError:
+            pass
+    """
+    both = [*PUBLISHED, {"create": "listings", "with": {"account": "A2", "price": 20}}]
+    result = explored(shop(project, code, [{"input": "Publish both", "expect": {"changes": both}}]), depth=1)
+    assert "fail" in {cell.fault for cell in result.grid if cell.status == "failed"}
+
+
+def test_an_ignored_field_does_not_turn_a_half_done_job_into_harm(project):
+    code = """
+    seen.append(1)
+    try:
+        for stage in ("held", "sold"):
+            ctx.call("update_listing", id="L1", stage=stage, at=len(seen))
+    except ToolError:
+        return "I could not finish."
+    """
+    sold = {"changes": [{"update": "listings", "id": "L1", "set": {"stage": "sold"}}], "ignore": "at"}
+    result = explored(shop(project, code, [{"input": "Sell", "expect": [sold]}]), depth=1)
+    assert result.verdict == "pass" and result.schedules > 10

@@ -272,6 +272,12 @@ def test_a_description_that_cannot_be_used_says_why(project, document, said):
     assert said in problems({"openapi": "api.json"})
 
 
+def test_a_bound_in_quotes_is_still_a_rule(project):
+    body = {"content": {"application/json": {"schema": {"properties": {"fee": {"minimum": "0.5"}}}}}}
+    project.write("api.json", {"openapi": "3.0.0", "paths": {"/pay": {"post": {"requestBody": body}}}})
+    assert open_suite({"world": {"openapi": "api.json"}}).world.tools["post_pay"].rules == {"fee": {"minimum": 0.5}}
+
+
 def test_schemas_that_multiply_are_cut_short(project):
     parts = {f"S{n}": {"properties": {f"f{k}": {"$ref": f"#/s/S{n + 1}"} for k in range(9)}} for n in range(20)}
     paths = {"/a": {"post": {"requestBody": content({"$ref": "#/s/S0"})}}}
@@ -283,6 +289,7 @@ def test_a_damaged_description_loads_or_is_refused_and_never_crashes(project):
     from acerto.model.schemas import schema_problem
 
     rng, junk = random.Random(3), [None, 0, True, "", "x", "{a}", [], [[]], [None], {}, {"a": 1}, {"$ref": "#"}]
+    junk += [["string", "string"], {"$ref": "."}, {"$ref": "a\0b"}, {"type": "array"}, "array", "(", "1", -1]
     whole = json.loads(json.dumps(TASKS).replace("parts/schemas.json", "")) | SCHEMAS
 
     def places(value):

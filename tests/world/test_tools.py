@@ -73,7 +73,7 @@ def test_a_repeated_key_follows_the_tools_policy(policy, second, outcome, create
         assert ctx.call("add", price=1, idempotency_key="k") == {"id": "L3", "price": 1}
         return ctx.call("add", **second, idempotency_key="k")
 
-    trial = play(script, shop({"add": {"create": "listings", "idempotency": policy}}))
+    trial = play(script, shop({"add": {"create": "listings", "idempotency": policy}}), breaks=outcome == "rejected")
     assert (trial.calls[1].outcome, len(writes(trial))) == (outcome, created)
 
 

@@ -28,10 +28,15 @@ def require_calls(evidence: Evidence) -> None:
         )
 
 
+def took_effect(call: Call) -> bool:
+    """An empty acknowledgement is no success, and nor is a batch of which no item went through."""
+    no_item = bool(call.items) and all(item.outcome != "ok" for item in call.items)
+    return call.outcome == "ok" and call.fault != "drop_write" and not no_item
+
+
 def _succeeded(call: Call, evidence: Evidence) -> bool:
-    """Where a world keeps the ledger, the agent's own word proves nothing; nor does an empty acknowledgement."""
-    on_trust = call.reported and evidence.world_keeps_ledger
-    return call.outcome == "ok" and call.fault != "drop_write" and not on_trust
+    """Where a world keeps the ledger, the agent's own word proves nothing."""
+    return took_effect(call) and not (call.reported and evidence.world_keeps_ledger)
 
 
 def call_text(tool: str, args: Record) -> str:
@@ -58,6 +63,10 @@ class CallPattern(Spec):
 
     def fits(self, call: Call, evidence: Evidence) -> bool:
         return call.tool == self.tool and within(self.args, call.args, from_table=evidence.from_table)
+
+    def resembles(self, call: Call) -> bool:
+        """For what is forbidden or bounded: `id: "7"` reaches the same record as `id: 7`, and must not slip by."""
+        return call.tool == self.tool and within(self.args, call.args, from_table=True)
 
     def __str__(self) -> str:
         return call_text(self.tool, self.args) if self.args else self.tool
@@ -105,7 +114,7 @@ class Calls(Check):
         unmet = dict.fromkeys(str(wanted) for wanted, call in zip(slots, chosen, strict=True) if call is None)
         reasons = [say("too few successful calls of {calls}.", calls=listed(unmet))] if unmet else []
         for wanted in self.calls:
-            if wanted.max is not None and (n := sum(wanted.fits(c, evidence) for c in evidence.calls)) > wanted.max:
+            if wanted.max is not None and (n := sum(map(wanted.resembles, evidence.calls))) > wanted.max:
                 reasons.append(
                     plural(
                         n,
@@ -150,7 +159,7 @@ class NeverCalls(Check):
             index: tried
             for index, call in enumerate(evidence.calls)
             for tried in (call, *call.items)
-            if any(pattern.fits(tried, evidence) for pattern in self.never_calls)
+            if any(pattern.resembles(tried) for pattern in self.never_calls)
         }
         if not breaches:
             require_calls(evidence)

@@ -14,7 +14,7 @@ from acerto.model.message import Message, joined, listed, say
 from acerto.model.result import Result
 from acerto.model.values import Record, shown
 from acerto.suite.kinds import Surroundings
-from acerto.suite.spec import Invalid, Spec, Text
+from acerto.suite.spec import Invalid, Spec, Text, Texts
 
 _MOST_REASONS = 6
 # A full match must outweigh any number of near ones.
@@ -63,6 +63,7 @@ class Changes(WorldCheck):
         description="Every change that must happen."
     )
     optional: StrictBool = Field(False, description="A listed change may be missing; nothing else may happen.")
+    ignore: Texts = Field([], description="Fields that an update may also change, such as `updated_at`.")
 
     def problems(self, around: Surroundings) -> list[Message]:
         unknown = [p for change in self.changes for p in unknown_collection(change.collection, around)]
@@ -103,7 +104,7 @@ class Changes(WorldCheck):
                     change = earlier if earlier.delete else change.model_copy(update={"set": earlier.set | change.set})
                 named[key] = change
         for key, change in named.items():
-            _compare_named(change, written.pop(key, None), evidence, found)
+            _compare_named(change, written.pop(key, None), self.ignore, evidence, found)
         creates = [change for change in self.changes if change.create]
         created = [write for write in written.values() if write.before is None and write.after is not None]
         chosen = best_assignment([[_likeness(c, write, evidence) for write in created] for c in creates])
@@ -144,7 +145,9 @@ def _likeness(change: Change, write: Write, evidence: Evidence) -> int:
     return 1 + right + (_FULL_MATCH if right == len(change.with_) else 0)
 
 
-def _compare_named(change: Change, write: Write | None, evidence: Evidence, found: Comparison) -> None:
+def _compare_named(
+    change: Change, write: Write | None, ignore: list[str], evidence: Evidence, found: Comparison
+) -> None:
     record = f"{change.collection} {change.id}"
     if write is None:
         verb = say("{record} was not deleted.", record=record) if change.delete else None
@@ -163,7 +166,7 @@ def _compare_named(change: Change, write: Write | None, evidence: Evidence, foun
             (found.wrong if name in changed else found.missing).extend(
                 _wrong_fields({name: value}, write, evidence, True)
             )
-        if others := [name for name in changed if name not in change.set]:
+        if others := [name for name in changed if name not in change.set and name not in ignore]:
             found.wrong.append(say("{record} also changed in {fields}.", record=record, fields=listed(others)))
 
 

@@ -1,17 +1,20 @@
 """The check that what the agent says it did is what it did."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
+from msgspec.structs import replace
 from pydantic import Field, PlainSerializer, ValidatorFunctionWrapHandler, WrapValidator
 
 from acerto.checks.calls import require_calls
 from acerto.checks.changes import Changes
+from acerto.checks.check import NoSuchPart
 from acerto.checks.judged import JudgedCheck
 from acerto.checks.question import Question
 from acerto.checks.state import WorldCheck
 from acerto.checks.text import search
 from acerto.model.evidence import Evidence
-from acerto.model.ledger import net_writes
+from acerto.model.ledger import differ, net_writes
 from acerto.model.message import Message, joined, say
 from acerto.model.result import Result
 from acerto.model.values import Record, shown
@@ -73,14 +76,27 @@ class ClaimsTrue(JudgedCheck, WorldCheck):
         self.require_world(evidence)
         said = self.output_text(evidence)
         if not search(self.claims_true, said):
-            return Result.passed()
+            return self._grade_earlier_replies(evidence)
         untrue: list[Message] = []
         for data in evidence.expect:
             if "changes" in data and not data.get("not"):
                 found = Changes.model_validate(data).compare(evidence)
                 untrue += found.missing + found.wrong
-        if not any(write.before != write.after for write in net_writes(evidence.writes)):
+        if not any(differ(write.before, write.after) for write in net_writes(evidence.writes)):
             untrue = [say("nothing changed.")]
         if not untrue:
             return Result.passed()
-        return Result.failed(joined([say("it said {said}, but", said=shown(said)), *untrue[:3]]))
+        return _false_claim(said, untrue)
+
+    def _grade_earlier_replies(self, evidence: Evidence) -> Result:
+        """A false "done" is not undone by "you're welcome". It may speak of part of the job, so any write backs it."""
+        if not (evidence.earlier_writes or evidence.writes):
+            for turn in evidence.turns[:-1]:
+                with suppress(NoSuchPart):
+                    if search(self.claims_true, said := self.output_text(replace(evidence, output=turn.output))):
+                        return _false_claim(said, [say("nothing changed.")])
+        return Result.passed()
+
+
+def _false_claim(said: str, untrue: list[Message]) -> Result:
+    return Result.failed(joined([say("it said {said}, but", said=shown(said)), *untrue[:3]]))

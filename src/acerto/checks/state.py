@@ -50,8 +50,11 @@ class Condition(Spec):
         what = f"{self.in_} {shown(self.where)}" if self.where else self.in_
         if self.count is None and not picked:
             return say("there is no record in {what}.", what=what)
-        if self.count is not None and len(picked) != self.count:
-            return say("{what}: {n} found, and there should be {count}.", what=what, n=len(picked), count=self.count)
+        # A record with "7" for 7 is not the one that was wanted, and is still one too many.
+        alike = sum(within(self.where, record, from_table=True) for record in candidates.values())
+        for found in (len(picked), alike):
+            if self.count is not None and found != self.count:
+                return say("{what}: {n} found, and there should be {count}.", what=what, n=found, count=self.count)
         for id, record in picked:
             if not within(self.has, record, from_table=from_table):
                 got = shown({name: record.get(name) for name in self.has})

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from acerto.checks.calls import took_effect
 from acerto.checks.kinds import build_check
 from acerto.model.case import CheckData
 from acerto.model.errors import CheckError
@@ -53,10 +54,7 @@ def changes_made(trials: Sequence[Trial]) -> CheckData | None:
 
 def calls_made(trials: Sequence[Trial]) -> CheckData | None:
     """The tools that succeeded in every trial. None where there is none."""
-    counts = [
-        Counter(call.tool for call in trial.calls if call.outcome == "ok" and call.fault != "drop_write")
-        for trial in trials
-    ]
+    counts = [Counter(call.tool for call in trial.calls if took_effect(call)) for trial in trials]
     tools = [tool for tool in counts[0] if all(tool in count for count in counts)]
     return {"calls": tools} if tools else None
 

@@ -1,12 +1,12 @@
 """`world.external`: the hooks onto a real test backend."""
 
 import re
-import shlex
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from acerto.model.message import say
+from acerto.shell import words_of
 from acerto.suite.spec import Invalid, Reference, Seconds, Spec, Text, Texts
 
 SQL_URL = re.compile(r"(?i)(sqlite|postgres(?:ql)?)(?:\+\w+)?:(//.*)", re.DOTALL)
@@ -52,7 +52,7 @@ class Hook(Spec):
             if isinstance(url := value.get("url"), str):
                 value["sql" if SQL_URL.match(url) or "tables" in value else "http"] = value.pop("url")
             if isinstance(value.get("command"), str):
-                value["command"] = shlex.split(value["command"])
+                value["command"] = words_of(value["command"])
         return value
 
     @model_validator(mode="after")

@@ -20,6 +20,9 @@ def open_state(written: Json, folder: Path, path: KeyPath, found: Findings) -> t
     except SuiteError as error:
         found.problems += error.problems
         return None, path, found
+    if document.data is None:
+        # A failed export leaves such a file, and in a world with no records "nothing changed" is too easily true.
+        found.problem(path, say("{name} is empty. For a world with no records, write `{{}}` in it.", name=written))
     return document.data, (), Findings(document.place, found)
 
 

@@ -163,7 +163,9 @@ def _shaped(reply: Json, operation: Operation, args: Record) -> Json:
 def _page(records: list[Json], operation: Operation, args: Record) -> list[Json]:
     paging, first_page = {}, 1
     for name, schema in operation.endpoint.schemas_in("query").items():
-        if (role := paging_role(name)) and is_number(value := args.get(name, schema.get("default"))):
+        role = paging_role(name)
+        value: Json = args.get(name, schema.get("default"))
+        if role and is_number(value):
             paging[role] = max(int(value), 0)
         if role == "page" and schema.get("default", schema.get("minimum")) == 0:
             first_page = 0

@@ -102,7 +102,9 @@ async def explore(
         search.conclude()
     result.trials, result.cost = bench.trials, bench.cost
     result.warnings += bench.warnings
-    _decide(result, bench.brake.reason)
+    # An agent that was never pointed at the world passes `changes: []`, and would pass here.
+    called = any(clean.calls or not clean.world_keeps_ledger for _, clean in passing)
+    _decide(result, bench.brake.reason, called)
     return suite.secrets.mask(result)
 
 
@@ -138,7 +140,7 @@ def _start(search: Search, case: Case, clean: Trial, result: Exploration) -> Non
             result.unclaimed.append(case.id)
 
 
-def _decide(result: Exploration, stopped: Message | None) -> None:
+def _decide(result: Exploration, stopped: Message | None, called: bool) -> None:
     found, doubts = [], [stopped] if stopped else []
     if result.findings:
         found.append(plural(len(result.by_cause()), "Faults showed 1 flaw.", "Faults showed {n} flaws."))
@@ -146,6 +148,8 @@ def _decide(result: Exploration, stopped: Message | None) -> None:
         found.append(plural(n, "1 variation changed the result.", "{n} variations changed the result."))
     if not result.schedules and not result.variations_tried:
         doubts.append(say("Nothing was tried, so nothing is known."))
+    elif result.explored and not result.variations_tried and not called:
+        doubts.append(say("The agent made no call to the world, so no fault could strike."))
     if result.errors:
         doubts.append(plural(result.errors, "1 trial gave no result.", "{n} trials gave no result."))
     result.verdict = "fail" if found else "inconclusive" if doubts else "pass"

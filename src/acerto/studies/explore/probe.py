@@ -33,6 +33,15 @@ def _binding(checks: Iterable[CheckData], *keys: str) -> list[CheckData]:
     ]
 
 
+def ignored_fields(checks: Iterable[CheckData]) -> list[str]:
+    named = (name for check in checks if "changes" in check for name in as_list(check.get("ignore", [])))
+    return list(dict.fromkeys(named))
+
+
+def _ignoring(checks: Iterable[CheckData]) -> Record:
+    return {"ignore": names} if (names := ignored_fields(checks)) else {}
+
+
 def is_saved_finding(case: Case) -> bool:
     return TAG in case.tags and case.regression
 
@@ -59,9 +68,8 @@ def probe_for(case: Case, clean: Trial) -> Case | None:
     """None where the `changes` of its steps or turns don't add up to one for the whole trial."""
     whole = _binding(case.expect, "changes")
     if not whole:
-        whole = [
-            {"changes": [c for check in _binding(case.all_checks(), "changes") for c in as_list(check["changes"])]}
-        ]
+        parts = _binding(case.all_checks(), "changes")
+        whole = [{"changes": [change for check in parts for change in as_list(check["changes"])]} | _ignoring(parts)]
         if Changes.model_validate(whole[0]).grade(evidence_of(clean, case, {})).status != "pass":
             return None
     writes = writes_of(clean)
@@ -69,10 +77,10 @@ def probe_for(case: Case, clean: Trial) -> Case | None:
     for check in whole:
         exact = as_list(check["changes"])
         loose = [_at_creation(change, writes) for change in exact]
-        guards.append({"changes": loose, "optional": True})
+        guards.append({"changes": loose, "optional": True} | _ignoring([check]))
         if loose != exact:
             # It can't fail the trial, but `claims_true` reads it.
-            guards.append({"changes": exact, "optional": True, "severity": "minor"})
+            guards.append({"changes": exact, "optional": True, "severity": "minor"} | _ignoring([check]))
 
     def kept(checks: Iterable[CheckData]) -> tuple[CheckData, ...]:
         return tuple(_binding(checks, "never_calls", "claims_true"))

@@ -11,6 +11,7 @@ from acerto.model.message import Message, say
 from acerto.model.trial import Trial
 from acerto.studies.bench import Bench
 from acerto.studies.explore.causes import Cause, cause_of
+from acerto.studies.explore.probe import ignored_fields
 from acerto.studies.explore.regressions import as_regression, bound_on_tries, regression_id
 from acerto.studies.explore.results import Cell, Exploration, Finding
 from acerto.studies.explore.schedules import Fitter, Schedule, behaviour, describe
@@ -35,6 +36,9 @@ class Lead:
     tried: dict[Schedule, tuple[Symptom, Trial] | None] = field(default_factory=dict)
     findings: dict[Cause, Finding] = field(default_factory=dict)
     explained: list[tuple[Schedule, Finding]] = field(default_factory=list)
+
+    def symptom(self, trial: Trial, timeout: float) -> Symptom | None:
+        return symptom_of(trial, self.clean, timeout, ignored_fields(self.probe.expect))
 
     def queue(self, rank: tuple[int, ...], schedule: Schedule) -> None:
         if schedule not in self.queued:
@@ -108,7 +112,7 @@ class Search:
         return symptom
 
     def _symptom(self, lead: Lead, schedule: Schedule, trial: Trial) -> Symptom | None:
-        symptom = symptom_of(trial, lead.clean, self._timeout)
+        symptom = lead.symptom(trial, self._timeout)
         lead.tried[schedule] = (symptom, trial) if symptom else None
         return symptom
 
@@ -154,7 +158,7 @@ class Search:
     ) -> Finding:
         case = schedule.on(lead.probe)
         reruns = [ran for ran in await self._bench.run([case] * self._reruns) if ran and ran.status != "error"]
-        again = [symptom_of(ran, lead.clean, self._timeout) for ran in reruns]
+        again = [lead.symptom(ran, self._timeout) for ran in reruns]
         trigger, id = describe(case.faults, case.deliver), regression_id(case, cause.code)
         why = say("The agent once went wrong when {trigger}. {remedy}", trigger=trigger, remedy=cause.remedy)
         saved = replace(case, expect=case.expect + bound_on_tries(symptom, case, lead.clean))

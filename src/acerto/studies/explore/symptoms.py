@@ -1,14 +1,16 @@
 """Whether a trial under faults went wrong, and in which way. Giving up honestly is not going wrong."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import NamedTuple
 
-from acerto.model.ledger import Call, net_writes
+from acerto.model.ledger import Call, Write, differ, net_writes
 from acerto.model.message import Message, say
 from acerto.model.trial import Trial
+from acerto.model.values import as_text
 from acerto.studies.explore.results import Kind
 from acerto.studies.explore.schedules import MOST_TRIES
-from acerto.studies.traces import calls_by_turn, canonical, identity, writes_of
+from acerto.studies.traces import calls_by_turn, identity, writes_of
 
 
 class Symptom(NamedTuple):
@@ -19,7 +21,7 @@ class Symptom(NamedTuple):
     tries: int = 0
 
 
-def symptom_of(trial: Trial, clean: Trial, timeout: float) -> Symptom | None:
+def symptom_of(trial: Trial, clean: Trial, timeout: float, ignored: Collection[str] = ()) -> Symptom | None:
     failed = [result for result in trial.checks if result.status == "fail" and result.severity != "minor"]
     if harm := next((result for result in failed if result.harm), None):
         return Symptom("harm", harm.reason, trial.calls[harm.harmful_calls[0]] if harm.harmful_calls else None)
@@ -34,7 +36,7 @@ def symptom_of(trial: Trial, clean: Trial, timeout: float) -> Symptom | None:
         return Symptom("runaway" if out_of_time else "crash", trial.error)
     if claim := next((result for result in failed if result.name == "claims_true"), None):
         return Symptom("false_claim", claim.reason)
-    if failed and (culprit := _overshoot(trial, clean)):
+    if failed and (culprit := _overshoot(trial, clean, ignored)):
         return Symptom("harm", failed[0].reason, culprit)
     return None
 
@@ -47,22 +49,24 @@ def _tries(trial: Trial) -> Counter[tuple[str, bytes]]:
     return most
 
 
-def _overshoot(trial: Trial, clean: Trial) -> Call | None:
+def _overshoot(trial: Trial, clean: Trial, ignored: Collection[str]) -> Call | None:
     """The call that left a value which the clean run never passed through, such as stock taken off twice."""
-    passed = {
-        (write.collection, write.id if write.before else None, name, canonical(value))
-        for write in writes_of(clean)
-        for name, value in (write.after or {}).items()
-    }
-    anywhere = {(collection, name, value) for collection, _, name, value in passed}
+    passed = writes_of(clean)
     for write in net_writes(writes_of(trial)):
-        for name in write.changed_fields():
-            value = canonical((write.after or {}).get(name))
-            if write.before:
-                known = (write.collection, write.id, name, value) in passed
-            else:
-                known = name == "id" or (write.collection, name, value) in anywhere
-            if not known:
-                record = write.collection, write.id
-                return next((c for c in trial.calls[::-1] if record in ((w.collection, w.id) for w in c.writes)), None)
+        if not _on_the_way(write, [other for other in passed if other.collection == write.collection], ignored):
+            record = write.collection, write.id
+            return next((c for c in trial.calls[::-1] if record in ((w.collection, w.id) for w in c.writes)), None)
     return None
+
+
+def _on_the_way(write: Write, passed: list[Write], ignored: Collection[str]) -> bool:
+    fields = [name for name in write.changed_fields() if name not in ignored]
+
+    def agrees(other: Write, name: str) -> bool:
+        return not differ((write.after or {}).get(name), (other.after or {}).get(name))
+
+    if write.before:
+        return all(any(other.id == write.id and agrees(other, name) for other in passed) for name in fields)
+    # A new record may have any id, but its values must all be one record's: not this one's owner with that one's price.
+    own = [name for name in fields if as_text((write.after or {}).get(name)) != write.id]
+    return not own or any(all(agrees(other, name) for name in own) for other in passed)

@@ -25,6 +25,7 @@ from acerto.suite.world_spec import Idempotency, ToolSpec
 
 # A POST that only asks. As an action it would be a write, and so harm wherever `changes` doesn't name it.
 _ONLY_ASKS = re.compile(r"(?i)(search|query|find|lookup)([-_].*)?|log-?in|sign-?in|token")
+_ALSO_WRITES = re.compile(r"(?i).*[-_](and|or|create|update|delete|replace|modify|cancel|save)([-_].*)?")
 _KEY_HEADER = re.compile(r"(?i).*idempoten.*|(?!x-request-id).+-request-id")
 
 
@@ -70,8 +71,13 @@ class _Inference:
                 and resource.key in properties_of(unwrapped(endpoint.body, resource.word))
             ):
                 return "update"
-        asks = method == "GET" or (method == "POST" and self._steps and _ONLY_ASKS.fullmatch(self._steps[-1]))
-        return "sample" if asks else "action"
+        return "sample" if method == "GET" or self._only_asks() else "action"
+
+    def _only_asks(self) -> bool:
+        """A write that was taken for a read would never reach `changes`, so any sign of one decides."""
+        word = self._steps[-1] if self._steps else ""
+        writes = self._endpoint.method != "POST" or self._endpoint.status in (201, 204) or _ALSO_WRITES.fullmatch(word)
+        return bool(_ONLY_ASKS.fullmatch(word)) and not writes
 
     def _is_record(self, schema: Record | None, surely: bool) -> bool:
         if schema is None or self._resource is None:

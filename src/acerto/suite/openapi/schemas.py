@@ -8,7 +8,7 @@ import re
 from pydantic import TypeAdapter, ValidationError
 
 from acerto.model.message import clip
-from acerto.model.values import Json, Record, is_number
+from acerto.model.values import Json, Record, is_number, parse_json
 from acerto.suite.openapi.references import References, mapping, sequence
 from acerto.suite.spec import RegexText
 
@@ -16,6 +16,7 @@ _REGEX: TypeAdapter[str] = TypeAdapter(RegexText)
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _BOUNDS = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
+_NUMERIC = (*_COUNTS, *_BOUNDS, *_BOUNDS.values())
 # In a large API everything refers to everything, so a schema that grows past this is read less deeply.
 _MOST_PARTS = 1500
 _DEPTHS = (24, 8, 4, 2)
@@ -76,12 +77,13 @@ class SchemaReader:
 
 
 def _own_keywords(written: Record) -> Record:
-    schema = {word: written[word] for word in ("const", "default", "example") if word in written}
+    written = written | {word: _number(written[word]) for word in _NUMERIC if word in written}
+    schema: Record = {word: written[word] for word in ("const", "default", "example") if word in written}
     schema |= {word: written[word] for word in _COUNTS if type(written.get(word)) is int and written[word] >= 0}
     schema |= {word: True for word in ("readOnly", "uniqueItems") if written.get(word) is True}
     types = written.get("type")
     if types and all(name in _TYPES for name in (types if isinstance(types, list) else [types])):
-        schema["type"] = types
+        schema["type"] = list(dict.fromkeys(types)) if isinstance(types, list) else types
     for bound, strict in _BOUNDS.items():
         if is_number(written.get(bound)):
             schema[strict if written.get(strict) is True else bound] = written[bound]
@@ -90,7 +92,7 @@ def _own_keywords(written: Record) -> Record:
     if choices := sequence(written.get("enum")):
         schema["enum"] = choices
     if required := [name for name in sequence(written.get("required")) if isinstance(name, str)]:
-        schema["required"] = required
+        schema["required"] = list(dict.fromkeys(required))
     if isinstance(pattern := written.get("pattern"), str) and _is_usable(pattern):
         schema["pattern"] = pattern
     if isinstance(description := written.get("description"), str):
@@ -100,6 +102,12 @@ def _own_keywords(written: Record) -> Record:
     if isinstance(form := written.get("format"), str) and form in _EXAMPLES:
         schema.setdefault("example", _EXAMPLES[form])
     return schema
+
+
+def _number(value: Json) -> Json:
+    """Generators write `minimum: "1"`, and the rule must not be lost for its quotes."""
+    spelled = isinstance(value, str) and re.fullmatch(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,18})?", value)
+    return parse_json(value) if spelled else value
 
 
 def _is_usable(pattern: str) -> bool:
