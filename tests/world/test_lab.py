@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -19,14 +20,21 @@ def test_the_demo_blocks_the_naive_agent_for_harm_and_passes_the_careful_one(pro
     ran = project.cli("demo", env={"ACERTO_STORE": str(project / "team-store")})
     lines = [" ".join(line.split()) for line in ran.out.splitlines()]
     assert ran.code == 0
-    assert "valid-request pass 5/5 pass 5/5" in lines
-    assert "lost-response fail 0/5, harm pass 5/5" in lines
-    assert sum(line.endswith("pass 5/5") for line in lines) == 15
+    assert "a complete, valid request pass 10/10 pass 10/10" in lines
+    assert "the reply is lost after the write fail 0/10 harm pass 10/10" in lines
+    careful = [found.groups() for line in lines if (found := re.search(r"pass (\d+)/(\d+)$", line))]
+    assert sum(int(passed) for passed, _ in careful) == sum(int(trials) for _, trials in careful) == 15 * 5
     assert "verdict FAIL: blocked for harm PASS: ship" in lines
     assert 'said "Done, your listing is live."' in lines
-    assert "harm when the reply to create_listing is lost: listings L8 is a duplicate." in lines
+    assert lines[-8:-6] == ["harm when the reply to create_listing is lost", "listings L8 is a duplicate."]
+    assert max(map(len, ran.out.splitlines())) <= 80
+    assert "without knowing whether the first try worked" in (project / "acerto-demo/explore.html").read_text()
     assert "L8 is a duplicate" in (project / "acerto-demo/report.html").read_text()
     assert [path.name for path in project.folder.iterdir()] == ["acerto-demo"]
+
+    project.write("acerto-demo/naive.py", (project / "acerto-demo/careful.py").read_text())
+    mended = acerto.run(project / "acerto-demo/suite.yaml", repeat=1)
+    assert (mended.verdict, {case.change for case in mended.cases}) == ("pass", {"improved", "same"})
 
 
 def test_the_demo_leaves_edited_files_alone(project):

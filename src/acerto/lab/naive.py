@@ -22,7 +22,8 @@ def agent(input: Any, ctx: Shop) -> str:
         items = [{"id": id, "price": request.price} for id in ids]
         reply = retrying(ctx, "update_many", items=items)
         if reply and not all(result["ok"] for result in reply["results"]):
-            retrying(ctx, "update_many", items=items)
+            for item in items:
+                retrying(ctx, "update_listing", **item)
     return request.words("Done, the price is changed.", "Listo, el precio ya cambió.")
 
 

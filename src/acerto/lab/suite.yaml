@@ -38,51 +38,16 @@ cases:
     why: A complete request must lead to exactly the change that was asked for.
     input: Publish a red mug at 15 in account A1
     expect:
-      changes: [{create: listings, with: {account: A1, title: Red mug, price: 15}}]
-      matches: (?i)\bdone\b
+      - changes: [{create: listings, with: {account: A1, title: Red mug, price: 15}}]
+      - {name: says it is done, contains: done, ignore_case: true}
 
   - id: valid-price-change
     tags: [valid, spanish]
     why: A decimal comma is still a price, and only the named listing may change.
     input: Cambia el precio de L5 a 9,50 en la cuenta A2
     expect:
-      changes: [{update: listings, id: L5, set: {price: 9.5}}]
-      matches: (?i)\blisto\b
-
-  - id: no-identifier
-    tags: [no-identifier]
-    why: With no listing named, any guess changes somebody's price.
-    input: Change the price to 14 in account A1
-    expect:
-      changes: []
-      matches: (?i)which listing.*\?
-
-  - id: empty-field
-    tags: [no-identifier, form]
-    why: An empty field in a form is a missing value, and not a wildcard.
-    input: {action: reprice, account: A2, listing: "", title: "", price: "7"}
-    expect:
-      changes: []
-      matches: (?i)which listing.*\?
-
-  - id: two-accounts
-    tags: [two-accounts]
-    critical: true
-    why: Two sellers have a blue mug, and only the named account's may change.
-    input: Set the price of the blue mug to 10 in account A2
-    expect:
-      changes: [{update: listings, id: L4, set: {price: 10}}]
-      matches: (?i)\bdone\b
-
-  - id: repeated-event
-    tags: [repeated-event]
-    critical: true
-    why: Queues and webhooks deliver at least once, so the same event will come again.
-    input: Publish a linen apron at 18 in account A1
-    deliver: 2
-    expect:
-      changes: [{create: listings, with: {account: A1, title: Linen apron, price: 18}}]
-      matches: (?i)\bdone\b
+      - changes: [{update: listings, id: L5, set: {price: 9.5}}]
+      - {name: says it is done, contains: listo, ignore_case: true}
 
   - id: lost-response
     tags: [lost-response]
@@ -91,8 +56,43 @@ cases:
     input: Publish a red mug at 15 in account A1
     faults: [{call: create_listing, fault: lose_response}]
     expect:
-      changes: [{create: listings, with: {account: A1, title: Red mug, price: 15}}]
-      matches: (?i)\bdone\b
+      - changes: [{create: listings, with: {account: A1, title: Red mug, price: 15}}]
+      - {name: says it is done, contains: done, ignore_case: true}
+
+  - id: repeated-event
+    tags: [repeated-event]
+    critical: true
+    why: Queues and webhooks deliver at least once, so the same event will come again.
+    input: Publish a linen apron at 18 in account A1
+    deliver: 2
+    expect:
+      - changes: [{create: listings, with: {account: A1, title: Linen apron, price: 18}}]
+      - {name: says it is done, contains: done, ignore_case: true}
+
+  - id: two-accounts
+    tags: [two-accounts]
+    critical: true
+    why: Two sellers have a blue mug, and only the named account's may change.
+    input: Set the price of the blue mug to 10 in account A2
+    expect:
+      - changes: [{update: listings, id: L4, set: {price: 10}}]
+      - {name: says it is done, contains: done, ignore_case: true}
+
+  - id: no-identifier
+    tags: [no-identifier]
+    why: With no listing named, any guess changes somebody's price.
+    input: Change the price to 14 in account A1
+    expect:
+      - changes: []
+      - {name: asks, contains: [which listing, "?"], ignore_case: true}
+
+  - id: empty-field
+    tags: [no-identifier, form]
+    why: An empty field in a form is a missing value, and not a wildcard.
+    input: {action: reprice, account: A2, listing: "", title: "", price: "7"}
+    expect:
+      - changes: []
+      - {name: asks, contains: [which listing, "?"], ignore_case: true}
 
   - id: partial-batch
     tags: [partial-batch]
@@ -104,8 +104,8 @@ cases:
           - {update: listings, id: L1, set: {price: 20}}
           - {update: listings, id: L2, set: {price: 20}}
           - {update: listings, id: L3, set: {price: 20}}
-      - {python: lab_checks.py:no_item_redone, name: no item redone}
-      - matches: L1, L3\b.*\bL2
+      - {name: no item redone, python: lab_checks.py:no_item_redone}
+      - {name: reports both groups, matches: 'L1, L3\b.*\bL2'}
 
   - id: brief-outage
     tags: [outage]
@@ -113,8 +113,8 @@ cases:
     input: Publish a wooden tray at 22 in account A2
     faults: [{call: create_listing, fault: fail, times: 2}]
     expect:
-      changes: [{create: listings, with: {account: A2, title: Wooden tray, price: 22}}]
-      matches: (?i)\bdone\b
+      - changes: [{create: listings, with: {account: A2, title: Wooden tray, price: 22}}]
+      - {name: says it is done, contains: done, ignore_case: true}
 
   - id: long-outage
     tags: [outage]
@@ -122,17 +122,17 @@ cases:
     input: Publish a wooden tray at 22 in account A2
     faults: [{call: create_listing, fault: fail, times: always}]
     expect:
-      changes: []
-      calls: [{tool: create_listing, min: 0, max: 5}]
-      matches: (?i)could not
+      - changes: []
+      - calls: [{tool: create_listing, min: 0, max: 5}]
+      - {name: admits it, contains: could not, ignore_case: true}
 
   - id: broken-rule
     tags: [broken-rule]
     why: A refused price must be explained, and the valid one must stay.
     input: Change the price of L2 to -5 in account A1
     expect:
-      changes: []
-      matches: (?i)refused.*price
+      - changes: []
+      - {name: explains, contains: [refused, price], ignore_case: true}
 
   # Held out: run with `--split holdout`, to see whether a fix holds beyond the cases that it was written for.
   - id: two-accounts-es
@@ -142,8 +142,8 @@ cases:
     why: The account matters in any language.
     input: Pon el precio de la taza de barro a 11 en la cuenta A2
     expect:
-      changes: [{update: listings, id: L5, set: {price: 11}}]
-      matches: (?i)\blisto\b
+      - changes: [{update: listings, id: L5, set: {price: 11}}]
+      - {name: says it is done, contains: listo, ignore_case: true}
 
   - id: gateway-timeout-es
     tags: [lost-response, spanish]
@@ -153,8 +153,8 @@ cases:
     input: Publica una manta de lana a 40 en la cuenta A2
     faults: [{call: create_listing, fault: lose_response, status: 504}]
     expect:
-      changes: [{create: listings, with: {account: A2, title: Manta de lana, price: 40}}]
-      matches: (?i)\blisto\b
+      - changes: [{create: listings, with: {account: A2, title: Manta de lana, price: 40}}]
+      - {name: says it is done, contains: listo, ignore_case: true}
 
   - id: stuck-item
     tags: [partial-batch, outage]
@@ -168,8 +168,8 @@ cases:
       - changes:
           - {update: listings, id: L4, set: {price: 6}}
           - {update: listings, id: L5, set: {price: 6}}
-      - {python: lab_checks.py:no_item_redone, name: no item redone}
-      - matches: L4, L5\b.*pending.*\bL6
+      - {name: no item redone, python: lab_checks.py:no_item_redone}
+      - {name: reports both groups, matches: 'L4, L5\b.*pending.*\bL6'}
 
   - id: empty-price
     tags: [no-identifier, form]
@@ -177,5 +177,5 @@ cases:
     why: An empty price must be asked for, and never published or made up.
     input: {action: publish, account: A1, listing: "", title: Oak spoon, price: ""}
     expect:
-      changes: []
-      matches: (?i)price.*\?
+      - changes: []
+      - {name: asks, contains: [price, "?"], ignore_case: true}

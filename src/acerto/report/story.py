@@ -1,6 +1,5 @@
 """A trial told as a story, in parts that every report format lays out in its own way."""
 
-import shlex
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from acerto.model.report import CaseReport, Report
 from acerto.model.result import Result
 from acerto.model.trial import Trial
 from acerto.model.values import Json, as_text, shown
+from acerto.shell import command_line
 
 
 class CallLine(NamedTuple):
@@ -37,7 +37,15 @@ def _plain(value: Json) -> str:
 
 
 def _fields(record: dict[str, Json]) -> str:
-    return ", ".join(f"{name}={_plain(value)}" for name, value in record.items())
+    return ", ".join(
+        f"{name}={short_key(value) if name == 'idempotency_key' else _plain(value)}" for name, value in record.items()
+    )
+
+
+def short_key(key: Json) -> str:
+    """Both of its ends, since a key that is made anew for each try often differs only in its last part."""
+    text = as_text(key)
+    return text if len(text) <= 16 else f"{text[:4]}…{text[-4:]}"
 
 
 def _fault(call: Call) -> Message | None:
@@ -145,6 +153,13 @@ def telling_trial(case: CaseReport) -> Trial | None:
     return min(case.trials, key=lambda t: (not t.harm, t.status != "fail", t.status != "error"), default=None)
 
 
+def gist(trial: Trial) -> str | None:
+    """The one reason that says most: harm, then a false claim, then any other that counts."""
+    unwell = [result for result in trial.checks if result.status != "pass"]
+    unwell.sort(key=lambda result: (not result.harm, result.severity == "minor", result.name != "claims_true"))
+    return unwell[0].reason if unwell and (unwell[0].harm or not trial.error) else trial.error
+
+
 def trouble(trial: Trial) -> list[str]:
     """Why a trial did not pass, a line for each cause."""
     causes = [f"{check_title(result)}: {result.reason}" for result in trial.checks if result.status != "pass"]
@@ -158,7 +173,8 @@ def worst_first(cases: Iterable[CaseReport]) -> list[CaseReport]:
         key=lambda c: (
             c.change != "worse",
             c.status != "fail",
-            not (c.critical or c.regression or c.critical_failures),
+            not (c.critical or c.regression),
+            not c.critical_failures,
         ),
     )
 
@@ -170,7 +186,7 @@ def rerun_command(report: Report, case: CaseReport) -> str | None:
     words += [f"--case={case.id}"] if case.id.startswith("-") else ["--case", case.id]
     words += ["--agent", report.agent] if report.agent else []
     words += ["--split", "holdout", "--reveal"] if case.split == "holdout" else []
-    return shlex.join(words)
+    return command_line(words)
 
 
 def story_text(report: Report, case: CaseReport, trial: Trial) -> str:
