@@ -1,6 +1,7 @@
 import asyncio
 import os
 import random
+import resource
 import signal
 import threading
 from collections import Counter
@@ -173,6 +174,62 @@ def test_a_run_whose_case_was_edited_is_not_resumed(project):
     suite["cases"][0]["expected"] = "something else"
     with pytest.raises(acerto.UsageError, match=r"can't be resumed.*c0"):
         acerto.run(suite, resume=True)
+
+
+def test_resume_finishes_the_whole_run_and_not_the_one_case_tried_since(project):
+    suite = suite_for(flaky_agent({"t1": 1})[0], 4)
+    whole = acerto.run(suite)
+    assert acerto.run(suite, case="c0").verdict == "pass"
+    resumed = acerto.run(suite, resume=True)
+    assert (resumed.run, resumed.verdict, resumed.summary.errors) == (whole.run, "fail", 0)
+
+
+def test_resume_of_all_splits_is_not_answered_by_a_run_without_the_holdout(project):
+    suite = suite_for(flaky_agent({})[0], 4)
+    suite["cases"][3]["split"] = "holdout"
+    assert acerto.run(suite).verdict == "pass"
+    report = acerto.run(suite, resume=True, split="all")
+    assert (report.verdict, report.summary.cases) == ("fail", 4)
+
+
+def test_a_filtered_run_is_not_resumed_once_its_filter_takes_another_case(project):
+    suite = suite_for(flaky_agent({"t0": 1})[0], 4)
+    suite["cases"][0]["tags"] = ["smoke"]
+    acerto.run(suite, tag="smoke")
+    suite["cases"][3]["tags"] = ["smoke"]
+    with pytest.raises(acerto.UsageError, match=r"can't be resumed.*c3"):
+        acerto.run(suite, tag="smoke", resume=True)
+
+
+@pytest.mark.parametrize("method", ["POST", "GET", "PUT"])
+def test_a_request_whose_connection_drops_is_an_error_and_is_not_sent_again(project, serve, method):
+    calls = []
+
+    async def crashes_once(request):
+        calls.append(request.method)
+        if len(calls) == 1:
+            request.transport.close()
+        return "t0"
+
+    report = acerto.run({**echo_suite(1), "agent": {"http": {"url": serve(crashes_once), "method": method}}})
+    assert (report.verdict, calls) == ("inconclusive", [method])
+
+
+def test_a_shells_low_limit_on_open_files_does_not_cap_concurrency(project, serve):
+    arrived, all_here = [], asyncio.Event()
+
+    async def waits_for_all(request):
+        arrived.append(text := (await request.json())["input"])
+        if len(arrived) == 100:
+            all_here.set()
+        await all_here.wait()
+        return text
+
+    def lower():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+    project.write("suite.yaml", {**echo_suite(100, concurrency=100), "agent": {"http": serve(waits_for_all)}})
+    assert project.cli("run", "suite.yaml", preexec_fn=lower).code == 0
 
 
 @pytest.mark.parametrize(("sent", "options"), [(signal.SIGINT, []), (signal.SIGTERM, ["--workers", "2"])])

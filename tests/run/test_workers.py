@@ -154,3 +154,13 @@ def test_a_limit_per_minute_holds_across_workers(project, serve):
     assert len(arrivals) == report.summary.trials == 9
     # Half a second apart, the ninth is due after four. With a limit for each worker it would be due after one.
     assert report.seconds >= 3.9
+
+
+def test_a_limit_on_tokens_holds_across_workers(project, serve):
+    model = ScriptedModel(lambda asked: "ok")
+    project.write("prompt.md", "Answer.")
+    suite = {**echo_suite(6, concurrency=2), "agent": {"prompt": "prompt.md", **model.settings(serve)}}
+    tokens = project.run(suite).cases[0].trials[0].tokens
+    suite["agent"]["tokens_per_minute"] = 60 * (tokens.input + tokens.output)
+    # A second's worth each. Four are counted before the sixth may go. With a limit for each worker, two would be.
+    assert project.run(suite, workers=2).seconds >= 3.9

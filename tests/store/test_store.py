@@ -12,6 +12,7 @@ import pytest
 
 import acerto
 from acerto.model.trial import Trial, TrialKey
+from acerto.run.reporting import stored_case, stored_page
 from acerto.store import trials as trials_module
 from acerto.store.migrations import MIGRATIONS, migrate
 from acerto.store.store import open_store
@@ -50,6 +51,21 @@ def test_runs_are_found_again_with_their_cases_and_baseline(echo, address, store
     assert store.runs.find("suite", first.run[:-1]).id == first.run
     assert [case.id for case in store.runs.outcomes(first.run, 1, 2)] == ["c2"]
     assert store.versions.content(store.versions.get("suite", first.version).files["agent.py"]).startswith(b"def run")
+
+
+def test_a_page_or_one_case_of_a_run_is_read_alone(echo, address, store):
+    echo.write("suite.yaml", echo_suite(6))
+    echo.run(store=address)
+    echo.write("agent.py", "def run(text):\n    return text if text < 't3' else 'no'")
+    run = store.runs.get(echo.run(store=address).run)
+    store.database.execute("UPDATE outcomes SET body = ? WHERE position IN (0, 3)", [b"unreadable"])
+    for only in ("fail", "worse"):
+        report, total = stored_page(store, run, 2, 1, only)
+        assert ([case.id for case in report.cases], total, report.verdict) == (["c4", "c5"], 3, "fail")
+    assert [trial.output for trial in stored_case(store, run, 4).trials] == ["no"]
+    assert stored_case(store, run, 6) is stored_case(store, run, 10**30) is None
+    assert store.runs.case(run.id, 4) == store.runs.cases(run.id)[4]
+    assert store.runs.outcomes_named(run.id, ["c1", "c5", "none"]).keys() == {"c1", "c5"}
 
 
 def test_any_text_is_stored_as_it_was(project, address):

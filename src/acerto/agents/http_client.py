@@ -40,6 +40,7 @@ class HttpAgent:
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
             proxy=_proxy_for(self._url),
+            middlewares=(_send_once,) if endpoint.method in ("GET", "PUT", "DELETE") else (),
         )
         resources.closing.push_async_callback(self._session.close)
 
@@ -67,7 +68,7 @@ class HttpAgent:
                 else say("could not connect to {url}: {cause}.", url=self._endpoint.url, cause=str(cause))
             ) from None
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise AgentError(say("the request failed: {cause}", cause=clip(describe(error)))) from None
+            raise _failed(error) from None
         if "Set-Cookie" in response.headers:
             conversation.memory.setdefault("cookies", {}).update(response.cookies)
         return self._read(response, data, conversation)
@@ -118,6 +119,20 @@ class HttpAgent:
         if self._endpoint.preset == "openai" and not self._endpoint.tool_calls:
             reply = _with_openai_calls(reply)
         return self._endpoint.read(reply, conversation)
+
+
+def _failed(error: Exception) -> AgentError:
+    return AgentError(say("the request failed: {cause}", cause=clip(describe(error))))
+
+
+async def _send_once(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+    """With these methods aiohttp tries again where the connection drops, which would hide an agent's crash."""
+    try:
+        return await send(request)
+    except aiohttp.ClientConnectorError:
+        raise
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _failed(error) from None
 
 
 def _with_openai_calls(reply: Json) -> Json:

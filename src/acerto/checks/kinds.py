@@ -2,6 +2,7 @@
 
 from acerto.checks.check import Check
 from acerto.model.case import CheckData
+from acerto.model.codec import encode
 from acerto.model.table import LazyTable
 
 CHECKS: LazyTable[type[Check]] = LazyTable(
@@ -30,5 +31,17 @@ CHECKS: LazyTable[type[Check]] = LazyTable(
 )
 
 
+_MOST_KEPT, _LARGEST_KEPT = 1024, 4096
+_kept: dict[bytes, Check] = {}
+
+
 def build_check(data: CheckData) -> Check:
-    return CHECKS[next(key for key in data if key in CHECKS)].model_validate(data)
+    """Equal data gives the same object, which nobody may change."""
+    written = encode(data)
+    if (check := _kept.get(written)) is None:
+        check = CHECKS[next(key for key in data if key in CHECKS)].model_validate(data)
+        if len(_kept) >= _MOST_KEPT:
+            _kept.clear()
+        if len(written) <= _LARGEST_KEPT:
+            _kept[written] = check
+    return check

@@ -1,5 +1,6 @@
 """Keeping the process's output and exit code in acerto's hands while users' code runs inside it."""
 
+import errno
 import io
 import os
 import signal
@@ -31,8 +32,10 @@ class _Outlet(io.FileIO):
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
-        except BrokenPipeError:
-            # `acerto run | head` has read enough, and must still get the verdict's exit code.
+        except OSError as error:
+            # `acerto run | head` has read enough, and must still get the verdict's exit code. Windows says EINVAL.
+            if error.errno not in (errno.EPIPE, errno.EINVAL):
+                raise
             return len(data)
 
 
@@ -40,7 +43,8 @@ class _Outlet(io.FileIO):
 def own_stdout() -> TextIO:
     """The real stdout. From now on, whatever else is written there, by a child process too, goes to stderr."""
     sys.stdout.flush()
-    real = io.BufferedWriter(_Outlet(os.dup(1), "w"))
+    # `open` picks the one class that can write any text to a Windows console.
+    real = open(os.dup(1), "wb") if os.isatty(1) else io.BufferedWriter(_Outlet(os.dup(1), "w"))  # noqa: SIM115
     stream = io.TextIOWrapper(real, sys.stdout.encoding, "backslashreplace", line_buffering=True)
     os.dup2(2, 1)
     _trap_hard_exit()

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from acerto.cli.footprint import allow_connections
 from acerto.cli.process import on_interrupt
 from acerto.cli.progress import ProgressDisplay
 from acerto.model.message import say
@@ -14,6 +15,7 @@ from acerto.suite.suite import Suite
 
 
 def run_in_terminal(suite: Suite, store: Store, options: Options) -> Report:
+    allow_connections(options.concurrency or suite.settings.concurrency)
     brake = Brake()
     reason = say("The run was interrupted. `--resume` finishes it.")
     with on_interrupt(lambda: brake.stop(reason)), ProgressDisplay() as display:

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from acerto.model.errors import UsageError
 from acerto.model.message import joined, nearest, say
+from acerto.model.run import Run
 from acerto.model.values import Record
 
 
@@ -48,6 +49,11 @@ class Options(Struct, kw_only=True):
         if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
             raise UsageError(say("Write a shard as I/N, with I from 1 to N, such as 1/4."))
         return int(numbers[1]), int(numbers[2])
+
+
+def options_of(run: Run) -> Options:
+    """Those that chose a run's cases."""
+    return read_options({**run.filters, "split": run.split})
 
 
 def read_options(given: dict[str, Any]) -> Options:

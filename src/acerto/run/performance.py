@@ -1,7 +1,7 @@
 """Playing a case to an agent, turn by turn, and keeping what happens."""
 
 import asyncio
-import os
+from random import Random
 from time import perf_counter
 
 from acerto.agents.agent import Agent, Conversation, Usage
@@ -15,6 +15,9 @@ from acerto.model.values import Json
 from acerto.run.customer import customer_for
 from acerto.runtime.resources import Resources
 from acerto.world.host import Visit
+
+# Its own generator, which an agent's `random.seed` does not reach.
+_random_bits = Random().getrandbits
 
 
 class Performance:
@@ -39,7 +42,7 @@ class Performance:
         for step, script in enumerate(scripts):
             if self._visit and isinstance(script, Step):
                 self._visit.world.faults.begin_step(script.faults)
-            event = os.urandom(12).hex()
+            event = f"{_random_bits(96):024x}"
             for delivery in range(self._case.deliver):
                 session = f"{event}-{delivery + 1}"
                 conversation = Conversation(

@@ -64,8 +64,7 @@ def plan_run(suite: Suite, store: Store, options: Options) -> Plan:
     setting, repeat = fingerprint_of(setup), options.repeat or suite.settings.repeat
     earlier = run_to_resume(store, suite, version.id, options) if options.resume else None
     if earlier:
-        selected = [] if earlier.filters else select_cases(suite, replace(options, split=earlier.split), store)
-        cases = cases_to_resume(store, suite, earlier, selected, setting)
+        cases = cases_to_resume(store, suite, earlier, setting)
         run = replace(earlier, state="running", stopped=None, report=None, gate=suite.gate, regrade_of=None)
         run.repeat = max(run.repeat, options.repeat or 0)
     else:
@@ -99,7 +98,7 @@ def plan_run(suite: Suite, store: Store, options: Options) -> Plan:
     if options.resume and not earlier:
         run.warnings.append(say("There was no run of this version to resume, so this is a new one."))
     progress = Progress.of(store, run) if earlier else Progress()
-    baseline = find_baseline(store, run, options.baseline)
+    baseline = find_baseline(store, run, options.baseline, suite.cases)
     return Plan(suite, agent, run, cases, progress, baseline, version, contents, earlier is not None)
 
 

@@ -7,6 +7,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from acerto.model.case import Case
+from acerto.model.ceilings import CASES
 from acerto.model.message import Message, say
 from acerto.model.report import CaseReport, Report, Summary
 from acerto.model.run import Run
@@ -174,6 +175,23 @@ def stored_report(store: Store, run: Run, reveal: bool = False) -> Report:
         return with_trials(store, replace(run.report, cases=store.runs.outcomes(run.id)), reveal)
     unfinished = replace(run, stopped=say("This run has not finished. If it was killed, `--resume` finishes it."))
     return with_trials(store, report_of(unfinished, tally_of(store, run, store.runs.cases(run.id))), reveal)
+
+
+def stored_page(store: Store, run: Run, limit: int, offset: int, only: str | None = None) -> tuple[Report, int]:
+    """A report with some of its cases, and how many there are. `only` is a status or a change."""
+    if run.report:
+        cases, total = store.runs.outcomes(run.id, limit, offset, only), store.runs.count_outcomes(run.id, only)
+        return with_trials(store, replace(run.report, cases=cases)), total
+    report = stored_report(store, run)
+    cases = [case for case in report.cases if not only or only in (case.status, case.change)]
+    return replace(report, cases=cases[offset : offset + limit]), len(cases)
+
+
+def stored_case(store: Store, run: Run, position: int) -> CaseReport | None:
+    if not run.report:
+        return next((case for case in stored_report(store, run).cases if case.position == position), None)
+    case = store.runs.outcome(run.id, position) if 0 <= position < CASES else None
+    return with_trials(store, replace(run.report, cases=[case])).cases[0] if case else None
 
 
 def with_trials(store: Store, report: Report, reveal: bool = False) -> Report:

@@ -8,7 +8,9 @@ from acerto.model.errors import UsageError
 from acerto.model.message import listed, say
 from acerto.model.run import Run
 from acerto.model.trial import Marks, Trial, TrialKey
-from acerto.run.options import Options
+from acerto.run.options import Options, options_of
+from acerto.run.selection import select_cases
+from acerto.store.runs import by_start
 from acerto.store.store import Store
 from acerto.suite.suite import Suite
 
@@ -47,20 +49,32 @@ class Progress:
 def run_to_resume(store: Store, suite: Suite, version: str, options: Options) -> Run | None:
     """The latest run of this version; where filters are given, the latest with those filters."""
     filters = options.filters()
-    runs = store.runs.latest(suite.name, _RUNS_SEARCHED, version=version)
-    return next((run for run in runs if not filters or run.filters == filters), None)
+    runs = by_start(store.runs.latest(suite.name, _RUNS_SEARCHED, version=version))
+    runs = [run for run in runs if run.split == "all" or options.split != "all"]
+    alike = next((run for run in runs if run.filters == filters), None)
+    if filters or not runs:
+        return alike
+    # A few cases that were tried since must not answer for a whole run that is still unfinished.
+    return alike if alike and _has_work_left(alike) and not _has_work_left(runs[0]) else runs[0]
 
 
-def cases_to_resume(store: Store, suite: Suite, run: Run, selected: list[Case], setting: str) -> list[Case]:
+def _has_work_left(run: Run) -> bool:
+    return run.state != "finished" or bool(run.report and run.report.summary.errors)
+
+
+def cases_to_resume(store: Store, suite: Suite, run: Run, setting: str) -> list[Case]:
     """Today's form of the run's cases. Results of cases that have since been edited would no longer be true."""
     stored = store.runs.cases(run.id)
-    today = {case.id: case for case in (suite.cases if run.filters else selected) if case.active}
+    # What --failed chose can't be chosen again: this run has changed the answer.
+    chosen_once = "failed" in run.filters
+    selected = suite.cases if chosen_once else select_cases(suite, options_of(run), store)
+    today = {case.id: case for case in selected if case.active}
     edited = [
         case.id
         for case in stored
         if case.id not in today or suite.secrets.mask(today[case.id]).fingerprint() != case.fingerprint()
     ]
-    if not run.filters:
+    if not chosen_once:
         edited += sorted(today.keys() - {case.id for case in stored})
     if edited or setting != run.setting_fingerprint:
         what = listed(edited) or say("the world's state, the judge or a Python check")

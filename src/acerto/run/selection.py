@@ -7,6 +7,7 @@ from acerto.model.errors import UsageError
 from acerto.model.message import joined, nearest, say
 from acerto.run.options import Options
 from acerto.run.reporting import stored_report
+from acerto.store.runs import by_start
 from acerto.store.store import Store
 from acerto.suite.suite import Suite
 
@@ -40,7 +41,7 @@ def _not_passing(store: Store, suite: str, agent: str | None) -> set[str]:
     if not runs:
         raise UsageError(say("--failed needs an earlier run of this agent. Run without it first."))
     statuses: dict[str, str] = {}
-    for run in runs:
+    for run in by_start(runs):
         # A run that was killed has trials, and no outcomes yet.
         cases = store.runs.brief_outcomes(run.id) if run.report else stored_report(store, run).cases
         statuses = {case.id: case.status for case in cases} | statuses

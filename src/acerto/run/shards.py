@@ -6,7 +6,7 @@ from acerto.model.codec import to_plain
 from acerto.model.message import say
 from acerto.model.report import Report
 from acerto.model.shard import Shard
-from acerto.run.options import read_options
+from acerto.run.options import options_of
 from acerto.run.planning import Plan
 from acerto.run.selection import select_cases
 from acerto.run.version import digest_of
@@ -16,7 +16,7 @@ from acerto.store.store import Store
 def mark_as_shard(plan: Plan, store: Store) -> None:
     run = plan.run
     # From the run and not the command line: `--resume` alone finishes a shard too.
-    options = read_options({**run.filters, "split": run.split})
+    options = options_of(run)
     numbers = options.shard_numbers()
     assert numbers
     whole = select_cases(plan.suite, replace(options, shard=None), store)

@@ -1,6 +1,7 @@
 """What the store needs of a database. Its SQL is the part that SQLite and PostgreSQL share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 T = TypeVar("T")
@@ -34,10 +35,10 @@ class Database(Session, Protocol):
     def close(self) -> None: ...
 
 
-def insert(session: Session, into: str, rows: Sequence[Row], on_conflict: str = "DO NOTHING") -> None:
+def insert(session: Session, into: str, rows: Iterable[Row], on_conflict: str = "DO NOTHING") -> None:
     """Many rows to a statement: each statement costs a round trip, or a wait for the interpreter's lock."""
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        batch = rows[start : start + _ROWS_AT_ONCE]
+    remaining = iter(rows)
+    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
         values = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
         flat = [value for row in batch for value in row]
         session.execute(f"INSERT INTO {into} VALUES {values} ON CONFLICT {on_conflict}", flat)

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from acerto.model.clock import now
 from acerto.model.run import Run
+from acerto.store.runs import by_start
 from acerto.store.store import Store
 
 # A run that has not ended may be under way on another machine.
@@ -21,7 +22,7 @@ def runs_to_prune(store: Store, suite: str, keep: int | None, days: float | None
 def _baselines(runs: list[Run]) -> set[str]:
     """The latest whole run of each agent's last two versions: one of them is its next run's baseline."""
     by_agent: dict[str | None, dict[str, str]] = {}
-    for run in runs:
+    for run in by_start(runs):
         versions = by_agent.setdefault(run.agent, {})
         if run.state == "finished" and not run.filters and len(versions) < 2:
             versions.setdefault(run.version, run.id)

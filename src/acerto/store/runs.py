@@ -1,7 +1,9 @@
 """Runs in the store, with their plans and each case's outcome."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+from msgspec import Raw
 
 from acerto.model.case import Case
 from acerto.model.clock import now
@@ -14,6 +16,15 @@ from acerto.store.database import Database, Session, insert
 from acerto.store.versions import Versions
 
 _EVERYTHING = 2**62
+
+
+def by_start(runs: Iterable[Run]) -> list[Run]:
+    """The latest to start first. A regrade is stored last, and stands just before its original."""
+    return sorted(runs, key=lambda run: run.started, reverse=True)
+
+
+def _outcomes_where(run: str, only: str | None) -> tuple[str, list[str]]:
+    return ("run = ? AND (status = ? OR change = ?)", [run, only, only]) if only else ("run = ?", [run])
 
 
 class Runs:
@@ -40,9 +51,9 @@ class Runs:
 
     def save(self, run: Run, outcomes: Sequence[CaseReport] = (), cases: Sequence[Case] | None = None) -> None:
         """Replace a run's record and its outcomes, and its plan if one is given."""
-        rows = [(run.id, case.position, case.id, case.status, case.change or "", encode(case)) for case in outcomes]
 
         def work(session: Session) -> None:
+            rows = ((run.id, case.position, case.id, case.status, case.change or "", encode(case)) for case in outcomes)
             session.execute("UPDATE runs SET state = ?, body = ? WHERE id = ?", [run.state, encode(run), run.id])
             session.execute("DELETE FROM outcomes WHERE run = ?", [run.id])
             insert(session, "outcomes (run, position, id, status, change, body)", rows)
@@ -152,15 +163,32 @@ class Runs:
         rows = self._database.execute("SELECT cases FROM plans WHERE run = ?", [run])
         return decode(rows[0][0], list[Case]) if rows else []
 
+    def case(self, run: str, position: int) -> Case:
+        """One of `cases`, with the others left undecoded."""
+        rows = self._database.execute("SELECT cases FROM plans WHERE run = ?", [run])
+        return decode(bytes((decode(rows[0][0], list[Raw]) if rows else [])[position]), Case)
+
     def outcomes(
-        self, run: str, limit: int = _EVERYTHING, offset: int = 0, status: str | None = None
+        self, run: str, limit: int = _EVERYTHING, offset: int = 0, only: str | None = None
     ) -> list[CaseReport]:
-        """In the suite's order, without their trials."""
-        rows = self._database.execute(
-            "SELECT body FROM outcomes WHERE run = ? AND status LIKE ? ORDER BY position LIMIT ? OFFSET ?",
-            [run, status or "%", limit, offset],
-        )
-        return [decode(body, CaseReport) for (body,) in rows]
+        """In the suite's order, without their trials. `only` is a status or a change."""
+        where, parameters = _outcomes_where(run, only)
+        sql = f"SELECT body FROM outcomes WHERE {where} ORDER BY position LIMIT ? OFFSET ?"
+        return [decode(body, CaseReport) for (body,) in self._database.execute(sql, [*parameters, limit, offset])]
+
+    def count_outcomes(self, run: str, only: str | None = None) -> int:
+        where, parameters = _outcomes_where(run, only)
+        return int(self._database.execute(f"SELECT COUNT(*) FROM outcomes WHERE {where}", parameters)[0][0])
+
+    def outcome(self, run: str, position: int) -> CaseReport | None:
+        rows = self._database.execute("SELECT body FROM outcomes WHERE run = ? AND position = ?", [run, position])
+        return decode(rows[0][0], CaseReport) if rows else None
+
+    def outcomes_named(self, run: str, ids: Sequence[str]) -> dict[str, CaseReport]:
+        """For a page's worth of ids."""
+        sql = f"SELECT body FROM outcomes WHERE run = ? AND id IN ({','.join('?' * len(ids))})"
+        found = (decode(body, CaseReport) for (body,) in (self._database.execute(sql, [run, *ids]) if ids else ()))
+        return {case.id: case for case in found}
 
     def brief_outcomes(self, run: str) -> list[Outcome]:
         rows = self._database.execute("SELECT body FROM outcomes WHERE run = ? ORDER BY position", [run])

@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import time
 from collections import deque
 
 from acerto.model.ceilings import MB
@@ -11,7 +10,9 @@ from acerto.runtime.threads import in_thread
 from acerto.store.database import Row
 from acerto.store.trials import Trials, trial_row
 
-_BETWEEN_COMMITS = 0.01
+# A trial that ends after a lull is stored at once; those that follow wait this long for company.
+_BETWEEN_COMMITS = 0.05
+_BETWEEN_LOOKS = 0.005
 # Beyond these, trials wait for the writer: memory stays flat, and a kill loses little.
 _BACKLOG_BYTES = 16 * MB
 _BACKLOG_TRIALS = 1000
@@ -24,7 +25,7 @@ class TrialWriter:
         # Two counters, each changed by one thread alone.
         self._bytes_given = self._bytes_written = 0
         self._wake = threading.Event()
-        self._closing = False
+        self._closing = threading.Event()
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._write, daemon=True, name="acerto-store")
         self._thread.start()
@@ -38,21 +39,21 @@ class TrialWriter:
         while not self._failure and (
             len(self._pending) > _BACKLOG_TRIALS or self._bytes_given - self._bytes_written > _BACKLOG_BYTES
         ):
-            await asyncio.sleep(_BETWEEN_COMMITS / 2)
+            await asyncio.sleep(_BETWEEN_LOOKS)
         if self._failure:
             raise self._failure
 
     async def close(self) -> None:
         """Returns once every trial is stored, and raises if one could not be."""
-        self._closing = True
+        self._closing.set()
         self._wake.set()
         await in_thread(self._thread.join)
         if self._failure:
             raise self._failure
 
     def _write(self) -> None:
-        while self._pending or not self._closing:
-            if not self._closing:
+        while self._pending or not self._closing.is_set():
+            if not self._closing.is_set():
                 self._wake.wait()
                 self._wake.clear()
             rows = [self._pending.popleft() for _ in range(len(self._pending))]
@@ -62,6 +63,8 @@ class TrialWriter:
             except Exception as error:
                 self._failure = error
                 return
-            self._bytes_written += sum(len(row[-1]) for row in rows)
-            if not self._closing:
-                time.sleep(_BETWEEN_COMMITS)
+            size = sum(len(row[-1]) for row in rows)
+            self._bytes_written += size
+            # Where trials come faster than half a backlog in a pause, pausing would hold them up.
+            if 2 * len(rows) < _BACKLOG_TRIALS and 2 * size < _BACKLOG_BYTES:
+                self._closing.wait(_BETWEEN_COMMITS)

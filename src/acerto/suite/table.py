@@ -9,7 +9,6 @@ from acerto.model.errors import Problem, SuiteError
 from acerto.model.message import Message, clip, say
 from acerto.suite.delimited import read_delimited
 from acerto.suite.text import decode_text, read_bytes
-from acerto.suite.workbook import read_workbook
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TITLE_ROWS = 25
@@ -53,6 +52,8 @@ def parse_table(data: bytes, name: str, known: Collection[str], sheet: str | Non
 
     table = Table(name)
     if data.startswith(_WORKBOOK_MARKS):
+        from acerto.suite.workbook import read_workbook
+
         table.sheet, grid = read_workbook(data, name, sheet, is_known, table.notes)
     else:
         grid = read_delimited(decode_text(data, name), name, is_known)

@@ -2,6 +2,7 @@ from typing import Any
 
 import click
 
+from acerto.cli.footprint import loading
 from acerto.cli.outputs import FORMAT_HELP, Outputs, format_options, store_option, suite_argument
 from acerto.cli.placement import placement_options
 
@@ -18,17 +19,20 @@ from acerto.cli.placement import placement_options
 @click.option("--reveal", is_flag=True, help="Show holdout cases in full.")
 @click.option("--failed", is_flag=True, help="Only the cases that did not pass last time.")
 @click.option("--shard", metavar="I/N", help="Only the Ith of N parts; `acerto merge` joins their reports.")
-@click.option("--agent", metavar="NAME", help="Which of the suite's `agents` to run.")
+@click.option(
+    "--agent", multiple=True, metavar="NAME", help="Which of the suite's `agents` to run. Several are set side by side."
+)
 @click.option("--agent-version", metavar="LABEL", help="A label that is part of the agent's version.")
 @click.option("--baseline", metavar="RUN|FILE", help="The run or JSON report to compare with.")
 @click.option("--max-cost", type=float, metavar="AMOUNT", help="Stop once this much is spent.")
 @click.option("--resume", is_flag=True, help="Finish the latest run of this version.")
 @click.option("--no-cache", is_flag=True, help="Ask the judge again, even where its verdict is stored.")
+@click.option("--dry-run", is_flag=True, help="Count the calls and estimate the cost, and call nothing.")
 @click.option("--watch", is_flag=True, help="Run again whenever a file of the suite or the agent is saved.")
 @placement_options
 @store_option
 @format_options()
-def command(suite: str, **given: Any) -> int:
+def command(suite: str, dry_run: bool, **given: Any) -> int:
     """Run a suite, and exit by its verdict.
 
     \b
@@ -42,13 +46,26 @@ def command(suite: str, **given: Any) -> int:
 
         return watch(suite, [given[name] for name in FORMAT_HELP if given[name]])
 
-    from acerto.cli.running import run_in_terminal
-    from acerto.run.opening import open_suite
-    from acerto.run.options import read_options
-    from acerto.store.store import open_store
+    agents = list(dict.fromkeys(given["agent"]))
+    given["agent"] = agents[0] if agents else None
+    if dry_run and len(agents) > 1:
+        raise click.UsageError("--dry-run takes one --agent at a time.")
+    with loading():
+        from acerto.cli.running import run_in_terminal
+        from acerto.run.opening import open_suite
+        from acerto.run.options import read_options
+        from acerto.store.store import open_store
 
-    outputs = Outputs(given)
-    options, opened = read_options(given), open_suite(suite)
+        outputs = Outputs(given)
+        options, opened = read_options(given), open_suite(suite)
     outputs.protect(opened.input_files())
     with open_store(opened.folder, options.store) as store:
+        if dry_run:
+            from acerto.cli.dry_run import dry_run as estimate
+
+            return estimate(opened, store, options, outputs)
+        if len(agents) > 1:
+            from acerto.cli.comparing import run_matrix
+
+            return run_matrix(opened, store, options, agents, outputs)
         return outputs.deliver(run_in_terminal(opened, store, options))

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from acerto import __version__
 from acerto.checks.kinds import CHECKS
 from acerto.model.case import Case
 from acerto.model.errors import UsageError
 from acerto.model.message import say
+from acerto.model.release import RELEASE
 from acerto.model.values import Json, Record
 from acerto.run.opening import VOCABULARY
 from acerto.run.options import Options
@@ -39,7 +39,7 @@ class Job:
     # Enough of the cases to make every check ready before an agent is called.
     samples: list[Case]
     search_path: list[str]
-    release: str = __version__
+    release: str = RELEASE
 
     def slots_for(self, workers: int) -> int:
         return self.concurrency if self.concurrency_chosen else max(self.concurrency, workers)

@@ -15,10 +15,10 @@ from typing import Any
 
 from distributed import Worker, get_worker
 
-from acerto import __version__
 from acerto.model.case import Case
 from acerto.model.errors import StopRun, UsageError
 from acerto.model.message import say
+from acerto.model.release import RELEASE
 from acerto.run.remote.home import Question
 from acerto.run.remote.parcel import Parcel
 from acerto.run.remote.pool import Pool
@@ -58,8 +58,8 @@ class _Outpost:
 
     async def _open(self) -> bool:
         parcel: Parcel = await self._ask(("parcel", ()))
-        if parcel.job.release != __version__:
-            releases = {"there": __version__, "here": parcel.job.release}
+        if parcel.job.release != RELEASE:
+            releases = {"there": RELEASE, "here": parcel.job.release}
             raise UsageError(say("It has acerto {there}, and this is {here}. Install the same on both.", **releases))
         job = await asyncio.to_thread(parcel.unpack, self._folder)
         self._pool = Pool(job, self._ask, 1, job.folder)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from acerto.model.case import Case
@@ -21,7 +22,7 @@ def errored(id: str, error: Message) -> Trial:
 class Pool:
     def __init__(self, job: Job, answer: Answerer, size: int, cwd: Path | None = None) -> None:
         self.slots = job.slots_for(size)
-        self._new_worker = lambda: WorkerProcess(job, answer, cwd)
+        self._new_worker = partial(WorkerProcess, job, answer, cwd)
         self._workers = [self._new_worker() for _ in range(min(size, self.slots))]
         self._inquests: dict[Died, tuple[dict[str, Case], asyncio.Task[dict[str, Trial]]]] = {}
         self._retiring: list[asyncio.Task[None]] = []

@@ -1,0 +1,48 @@
+"""Settings of the whole process that make a run cheaper. The command line owns its process; `acerto.run` does not."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+# Python's 700 is less than what the trials under way hold, so it would search them again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_NO_PLUGINS = "PYDANTIC_DISABLE_PLUGINS"
+_FILES_PER_TRIAL, _OTHER_FILES = 4, 256
+
+
+def collect_less_often() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Around acerto's own imports and the reading of a suite, which make much that lasts and little garbage.
+
+    No user's code may run inside: it should find its pydantic plugins, and be collected when the process ends.
+    """
+    # Looking for plugins reads the metadata of every installed package.
+    chosen = _NO_PLUGINS in os.environ
+    os.environ.setdefault(_NO_PLUGINS, "1")
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        if not chosen:
+            del os.environ[_NO_PLUGINS]
+
+
+def allow_connections(concurrency: int) -> None:
+    """A shell often allows only 256 or 1,024 open files, and each trial under way needs a few."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OTHER_FILES + _FILES_PER_TRIAL * concurrency
+    if 0 <= soft < wanted:
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
