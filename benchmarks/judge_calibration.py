@@ -49,7 +49,7 @@ def main() -> None:
     judge = {"model": given.judge, "base_url": given.base_url, "max_tokens": 200}
     for name, (sample, criterion) in SETS.items():
         with tempfile.TemporaryDirectory() as folder:
-            suite = {"suite": name, "judge": judge, "concurrency": 1, "timeout": 900}
+            suite = {"suite": name, "judge": judge, "concurrency": 1, "timeout": 3600}
             Path(folder, "suite.yaml").write_text(json.dumps(suite))
             Path(folder, "labels.json").write_text(json.dumps(sample(given.data, given.size)))
             options = ["--criterion", criterion, "--probes", given.probes]

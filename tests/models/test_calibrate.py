@@ -146,6 +146,12 @@ def test_any_file_of_labels_is_read_or_refused(judged, project):
     assert read
 
 
+def test_labels_are_read_as_people_and_data_frames_write_them(judged, project):
+    judged(FAIR)
+    table = project.write("labels.csv", 'output,reference,label\na,,Pass.\nb,,0.0\nc,r,4.0\nd,r,"2,0"\ne,r,\n')
+    assert [e.truth for e in read_examples(table, open_suite(project / "suite.yaml"))] == [True, False, True, False]
+
+
 def test_the_criterion_must_be_clear(judged, project):
     judge = judged(FAIR, [{"means": "It greets"}, {"means": "It names a date"}])
     with pytest.raises(acerto.SuiteError, match="which criterion"):

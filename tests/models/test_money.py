@@ -38,7 +38,7 @@ def test_a_dry_run_counts_calls_and_makes_none(prompted, serve):
     cases = [*CASES, {"user": {"goal": "Buy", "max_turns": 3}, "expect": {"contains": "Hi"}}]
     project = prompted(agent, cases, TEN_CENTS, judge=judge.settings(serve, votes=3))
     ran = project.cli("run", "suite.yaml", "--dry-run", "--repeat", 2, "--json", "-")
-    assert (ran.code, agent.asked, judge.asked) == (0, [], [])
+    assert (ran.code, agent.asked, judge.asked) == (0, [], []), ran.text
     assert [ran.json[part]["calls"] for part in ("agent", "judge", "customer")] == [16, 30, 6]
     assert ran.json["agent"]["cost"] > 0 and ran.json["judge"]["cost"] is None and ran.json["cost"] is None
     with open_store(project.folder) as store:

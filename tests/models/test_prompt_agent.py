@@ -119,13 +119,27 @@ def test_no_credit_stops_the_run_with_no_retry(prompted):
     assert len(model.asked) == 1
 
 
-def test_thoughts_are_not_part_of_the_reply(prompted):
-    assert prompted(ScriptedModel(["<think>Hi?</think>\nBye"])).run().cases[0].trials[0].output == "Bye"
+@pytest.mark.parametrize("reply", ["<think>Hi?</think>\nBye", "Hi?\n</think>\n\nBye"])
+def test_thoughts_are_not_part_of_the_reply(prompted, reply):
+    assert prompted(ScriptedModel([reply])).run().cases[0].trials[0].output == "Bye"
 
 
-def test_a_request_that_ollama_cut_short_is_an_error(prompted):
-    model = ScriptedOllama([Reply("Hi", tokens=(4096, 0, 5, 0))])
-    assert "OLLAMA_CONTEXT_LENGTH" in prompted(model, prompt="word " * 20_000).run().cases[0].trials[0].error
+@pytest.mark.parametrize(
+    ("words", "read", "window", "cut"),
+    [
+        (20_000, 4096, None, True),
+        (3500, 4096, 4096, True),
+        (2600, 2050, 4096, True),
+        (3500, 4096, 8192, False),
+        (3500, 4096, None, False),
+        (1700, 2050, 4096, False),
+    ],
+)
+def test_a_request_that_ollama_cut_short_is_an_error(prompted, words, read, window, cut):
+    model = ScriptedOllama([Reply("Hi", tokens=(read, 0, 5, 0))])
+    model.window = window
+    trial = prompted(model, prompt="word " * words).run().cases[0].trials[0]
+    assert "OLLAMA_CONTEXT_LENGTH" in trial.error if cut else trial.status == "pass"
 
 
 def test_a_known_model_is_priced_from_the_table_with_its_cache_discount(prompted):

@@ -9,6 +9,12 @@ from support.scripted_model import Asked, ScriptedModel
 
 class ScriptedOllama(ScriptedModel):
     provider, prefix = "ollama", ""
+    window = None
+
+    async def handle(self, request):
+        if request.path == "/api/ps" and self.window:
+            return web.json_response({"models": [{"name": "scripted:latest", "context_length": self.window}]})
+        return await super().handle(request)
 
 
 class ScriptedAnthropic(ScriptedModel):

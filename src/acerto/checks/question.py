@@ -1,5 +1,6 @@
 """A question for a judge: how it is put, and what counts as an answer."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -26,7 +27,6 @@ _ANSWERS: dict[str, tuple[str, Record]] = {
 _CONCLUSION = re.compile(
     r"(?i)(?:^|[.!\n]\s*)(?:final )?(?:verdict|veredicto|score|puntaje):\s*(pass|fail|[1-5])(?:/5)?\W{0,3}$"
 )
-_FLAT_OBJECT = re.compile(r"\{[^{}]{1,2000}\}")
 
 
 class Ballot(Struct):
@@ -79,7 +79,7 @@ class Question:
             raise CheckError(say("its `{field}` was {value}", field=self.asks, value=shown(answer)))
         if _contradicts_itself(verdict):
             raise CheckError(say("it contradicted itself: {reply}", reply=shown(verdict)))
-        if _holds(dossier, verdict):
+        if _holds(dossier, self.asks, verdict["reason"]):
             raise CheckError(say("it only copied a verdict out of the evidence"))
         return Ballot(judge, verdict["reason"], int(answer) if self.asks == "score" else answer)
 
@@ -102,9 +102,11 @@ def _contradicts_itself(verdict: Record) -> bool:
     return len(sides) > 1
 
 
-def _holds(value: Json, verdict: Record) -> bool:
+def _holds(value: Json, field: str, reason: str) -> bool:
+    """Whether a verdict with this very reason is in there, as an object or inside some text."""
     if isinstance(value, str):
-        return '"reason"' in value and any(sole_object(text) == verdict for text in _FLAT_OBJECT.findall(value))
+        spellings = (json.dumps(reason, ensure_ascii=escaped) for escaped in (False, True))
+        return f'"{field}"' in value and any(spelling in value for spelling in spellings)
     if isinstance(value, dict):
-        return value == verdict or any(_holds(item, verdict) for item in value.values())
-    return isinstance(value, list) and any(_holds(item, verdict) for item in value)
+        return (field in value and value.get("reason") == reason) or _holds(list(value.values()), field, reason)
+    return isinstance(value, list) and any(_holds(item, field, reason) for item in value)

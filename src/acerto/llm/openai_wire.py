@@ -13,6 +13,8 @@ from acerto.model.trial import Tokens
 from acerto.model.values import Json, Record, as_text, parse_json
 
 _ENDINGS: dict[str, Ending] = {"length": "cut_off", "content_filter": "refused"}
+# Just under half of Ollama's smallest default window.
+_SMALLEST_CUT = 2000
 
 
 class OpenAiWire:
@@ -68,8 +70,7 @@ class OllamaWire(OpenAiWire):
 
     async def send(self, request: Request) -> Completion:
         completion = await super().send(request)
-        # Ollama drops what doesn't fit its context, and says nothing. No ordinary text has so few tokens.
-        if completion.tokens and 2000 <= completion.tokens.input < request.characters() / 7:
+        if completion.tokens and await self._was_cut(completion.tokens.input, request.characters()):
             raise ModelError(
                 say(
                     "Ollama read only {n} tokens of a longer request. Start it with a larger OLLAMA_CONTEXT_LENGTH.",
@@ -77,6 +78,27 @@ class OllamaWire(OpenAiWire):
                 )
             )
         return completion
+
+    async def _was_cut(self, read: int, characters: int) -> bool:
+        """Ollama drops what doesn't fit its context window, and says nothing. Only the count of tokens shows it."""
+        if read < _SMALLEST_CUT:
+            return False
+        if characters > 7 * read:  # No ordinary text has so few tokens.
+            return True
+        window = await self._window()
+        # It cuts a request to the window or, in newer releases, to half of it and the first few tokens.
+        return window > 0 and (read >= window - 1 or (0 <= read - window // 2 <= 3 and characters > 5 * read))
+
+    async def _window(self) -> int:
+        """That of the model as it is loaded, or 0 where the server doesn't say."""
+        name = self._endpoint.name
+        try:
+            loaded: Json = await self._client.get(
+                f"{self._endpoint.base_url.removesuffix('/v1')}/api/ps", cast_to=object
+            )
+            return next(count(m, "context_length") for m in loaded["models"] if m["name"] in (name, f"{name}:latest"))
+        except (openai.APIError, ValueError, LookupError, TypeError, StopIteration):
+            return 0
 
 
 def _messages(said: Said) -> list[Record]:

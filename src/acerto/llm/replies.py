@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from acerto.model.values import NotJson, Record, to_json
 
@@ -15,6 +15,13 @@ _MOST_CLOSINGS = 20
 
 def without_thoughts(text: str) -> str:
     """The text outside thinking tags. A tag that is never closed hides nothing."""
+    text = _outside_tags(text)
+    # Some chat templates open the thoughts themselves, so only the closing tag is in the reply.
+    *thoughts, words = _CLOSING.split(text)
+    return words.strip() if thoughts else text
+
+
+def _outside_tags(text: str) -> str:
     kept, position = [], 0
     while opening := _OPENING.search(text, position):
         closing = re.compile(f"</{opening[1]}>", re.IGNORECASE).search(text, opening.end())
@@ -28,15 +35,23 @@ def without_thoughts(text: str) -> str:
 def sole_object(text: str) -> Record | None:
     """The object that is the whole reply, apart from thoughts and a code fence.
 
-    An object is never picked out of prose: there it may be one that the model only quotes.
+    An object is never picked out of prose: there it may be one that the model only quotes. A closing tag may be
+    quoted too, so where an object stands at two places at which the thoughts could end, neither is taken.
     """
-    # Some chat templates open the thoughts themselves, so only the closing tag is in the reply.
-    closings = [closing.end() for closing in _CLOSING.finditer(text)][-_MOST_CLOSINGS:]
-    found = [value for start in (0, *closings) if (value := _object_at_start(text[start:].strip())) is not None]
-    return found[0] if len(found) == 1 else None
+    starts = [0, *(closing.end() for closing in _CLOSING.finditer(text))]
+    if len(starts) > _MOST_CLOSINGS:
+        return None
+    found = [read for start in starts if (read := _object_at_start(text[start:].strip()))]
+    return found[0].value if len(found) == 1 and found[0].is_last else None
 
 
-def _object_at_start(text: str) -> Record | None:
+class _Found(NamedTuple):
+    value: Record
+    # Only the end of its fence, or thoughts, come after it.
+    is_last: bool
+
+
+def _object_at_start(text: str) -> _Found | None:
     fence = _FENCE.match(text)
     body = text[fence.end() :].lstrip() if fence else text
     try:
@@ -44,8 +59,8 @@ def _object_at_start(text: str) -> Record | None:
         value = to_json(value)
     except (ValueError, RecursionError, NotJson):
         return None
-    rest = without_thoughts(body[end:]).strip()
-    return value if isinstance(value, dict) and rest == ("```" if fence else "") else None
+    rest = _outside_tags(body[end:]).strip()
+    return _Found(value, rest == ("```" if fence else "")) if isinstance(value, dict) else None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:

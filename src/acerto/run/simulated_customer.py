@@ -38,6 +38,10 @@ def customer_request(user: User) -> Request:
     return Request(role, [Said("user", "(The chat is open. Write your first message.)")])
 
 
+def _asks(reply: Json) -> bool:
+    return any(mark in as_text(reply) for mark in "?\uff1f\u061f")
+
+
 class SimulatedCustomer:
     def __init__(self, user: User, resources: Resources) -> None:
         self._user = user
@@ -48,7 +52,7 @@ class SimulatedCustomer:
     async def speak(self, conversation: Conversation) -> list[Json]:
         turns = len(conversation.messages) // 2
         # A customer who said "yes" on the way out still answers one more question.
-        if self._goodbyes > 1 or (self._goodbyes and "?" not in as_text(conversation.messages[-1]["content"])):
+        if self._goodbyes > 1 or (self._goodbyes and not _asks(conversation.messages[-1]["content"])):
             return []
         if turns >= self._user.max_turns:
             conversation.usage.note(say("The simulated customer was stopped at its `max_turns` of {n}.", n=turns))

@@ -178,6 +178,10 @@ def _findings(c: Calibration, errors: Sequence[Message]) -> list[Message]:
         found.append(say("The judge agrees too little with the labels to be relied on."))
     if c.replies and c.replies.false_pass and not c.replies.false_pass.total:
         found.append(say("No example is labelled as a fail, so false passes were not measured. Add some."))
+    if c.replies and c.replies.false_fail and not c.replies.false_fail.total:
+        found.append(say("No example is labelled as a pass, so false fails were not measured. Add some."))
+    if c.pairs and c.pairs.kappa is None:
+        found.append(say("The same reply of each pair is labelled better, so kappa was not measured. Swap some."))
     if c.length_bias and c.length_bias.found:
         found.append(say("Length bias: the judge favours an answer when it is padded."))
     if (order := c.position_bias) and order.found:

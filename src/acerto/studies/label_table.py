@@ -41,6 +41,7 @@ _COLUMNS = {
 }
 _ROLES = {header: role for role, headers in _COLUMNS.items() for header in headers}
 _ONE_REVIEWER = re.compile(r"(?:label|etiqueta)[ _:-]+(.+)")
+_ENDING = re.compile(r"[.,]0{0,2}$")
 _PASS_OR_FAIL = {
     **dict.fromkeys((*TRUE_WORDS, "1", "pass", "passed", "pasa", "aprobado"), 1),
     **dict.fromkeys((*FALSE_WORDS, "0", "fail", "failed", "falla", "reprobado"), 0),
@@ -211,7 +212,8 @@ def _labels(row: Record, cells: Record) -> list[tuple[str, Json]]:
 
 
 def _rate(example: Example, reviewer: str, cell: Json) -> None:
-    word, scored = fold(as_text(cell)), example.question.asks == "score"
+    # A data frame with an empty cell writes its whole numbers as 4.0.
+    word, scored = _ENDING.sub("", fold(as_text(cell))), example.question.asks == "score"
     if scored and word in _SCORES:
         example.scores[reviewer] = _SCORES[word]
         side = int(example.question.side(_SCORES[word]))
