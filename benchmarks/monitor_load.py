@@ -8,6 +8,7 @@ import http.client
 import itertools
 import json
 import multiprocessing
+import os
 import re
 import subprocess
 import sys
@@ -137,6 +138,11 @@ def megabytes(process):
     return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
 
 
+def cpu_seconds(process):
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def graded(store):
     return store.database.execute("SELECT coalesce(sum(passed + failed), 0) FROM traffic")[0][0]
 
@@ -146,16 +152,18 @@ def measure(folder, options):
     with server(folder, options.store) as (process, address):
         multiprocessing.Process(target=send, args=(address, options, sent)).start()
         multiprocessing.Process(target=probe, args=(address, timed)).start()
-        start, memory = time.monotonic(), []
+        start, idle, memory = time.monotonic(), cpu_seconds(process), []
         for step in range(1, 7):
             time.sleep(max(0, start + step * options.seconds / 6 - time.monotonic()))
             memory.append(megabytes(process))
+        busy = cpu_seconds(process) - idle
     took, (batches, refused), waits = time.monotonic() - start, sent.get(), timed.get()
     ids = [b"%04d" % n + mark_of(batch) for batch in batches for n in range(BATCH)]
     ids = {id.hex() if options.format == "otlp" else id.decode() for id in ids}
     with open_store(Path(folder), options.store) as store:
         print(f"taken in   {len(ids) / took:,.0f} traces a second ({len(ids):,}; {refused} batches refused)")
         print(f"graded     {graded(store) / took:,.0f} traces a second")
+        print(f"processor  {busy / took:.0%} of a core, {1e6 * busy / len(ids):.0f} µs for each trace")
         print(f"memory     {', '.join(f'{size:.0f}' for size in memory)} MB, at each sixth of the time")
         p50, p99 = (1000 * waits[int(share * len(waits))] for share in (0.5, 0.99))
         print(f"switch     p50 {p50:.1f} ms, p99 {p99:.1f} ms, most {1000 * waits[-1]:.0f} ms, of {len(waits):,}")

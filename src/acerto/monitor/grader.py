@@ -5,8 +5,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from acerto.checks.budgets import MaxSeconds
-from acerto.checks.calls import NeverCalls
 from acerto.checks.check import Check
 from acerto.checks.grading import apply_check
 from acerto.checks.kinds import build_check
@@ -15,6 +13,7 @@ from acerto.model.evidence import Evidence
 from acerto.model.message import Message, clip, joined, say
 from acerto.model.result import Result
 from acerto.model.values import as_text
+from acerto.monitor.blind_spots import blind_spot, seeking_masks
 from acerto.monitor.switch import fraction_of
 from acerto.monitor.trace import Grade, Trace, TraceStatus
 from acerto.runtime.resources import Resources
@@ -26,7 +25,7 @@ _LONGEST_REASON = 500
 
 class Grader:
     def __init__(self, suite: Suite, sample: float) -> None:
-        checks = [build_check(data) for data in suite.monitor_checks]
+        checks = [seeking_masks(build_check(data), suite.secrets) for data in suite.monitor_checks]
         self._rules = [check for check in checks if not check.asks_judge]
         self.judged = [check for check in checks if check.asks_judge]
         self.waits = any(check.waits for check in self._rules)
@@ -74,7 +73,7 @@ class Grader:
 async def _apply_one(check: Check, trace: Trace, evidence: Evidence, resources: Resources) -> Result:
     try:
         result = await apply_check(check, evidence, resources)
-        if result.harm or not (cause := _lacks(check, trace)):
+        if not (cause := blind_spot(check, trace, result)):
             return result
     except AcertoError as error:
         cause = error.message
@@ -82,19 +81,6 @@ async def _apply_one(check: Check, trace: Trace, evidence: Evidence, resources: 
         # One odd trace must not stop the grading of all that come after it.
         cause = say("the check raised {cause}", cause=clip(describe(error), 1000))
     return Result("error", cause, name=check.name or check.key, severity=check.severity or "normal")
-
-
-def _lacks(check: Check, trace: Trace) -> Message | None:
-    """What a trial always has and this trace does not, so that the check's result means nothing."""
-    if trace.seconds is None and isinstance(check, MaxSeconds):
-        return say("the trace does not say how long it took. Send `seconds` with it.")
-    if trace.unseen_args and isinstance(check, NeverCalls):
-        for pattern in check.never_calls:
-            if pattern.args and pattern.tool in trace.unseen_args:
-                return say(
-                    "the arguments of `{tool}` are not in the trace. Switch on content capture.", tool=pattern.tool
-                )
-    return None
 
 
 def _status(results: list[Result], trace: Trace) -> TraceStatus:

@@ -72,20 +72,20 @@ class Redactor:
         value = as_structure(value)
         if isinstance(value, dict):
             for key, item in value.items():
-                self._gather(item, hidden or self._hides(key), found)
+                self._gather(item, hidden or self.hides(key), found)
         elif isinstance(value, list):
             for item in value:
                 self._gather(item, hidden, found)
         elif hidden and (isinstance(value, str) or is_number(value)) and len(str(value)) >= SHORTEST:
             found.add(str(value))
 
-    def _hides(self, key: str) -> bool:
+    def hides(self, key: str) -> bool:
         return key.casefold().rpartition(".")[2] in self._fields
 
     def _mask(self, value: Json, echoes: list[str]) -> Json:
         if isinstance(value, dict):
             return {
-                self._mask_text(key, echoes): MASK if self._hides(key) else self._mask(item, echoes)
+                self._mask_text(key, echoes): MASK if self.hides(key) else self._mask(item, echoes)
                 for key, item in value.items()
             }
         if isinstance(value, list):

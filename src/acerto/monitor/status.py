@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from acerto.model.message import NO_MESSAGE, Message, plural, say
+from acerto.monitor.blind_spots import blind_checks
 from acerto.monitor.drift import Signal
 from acerto.monitor.production import Production, moment
-from acerto.monitor.state import Spending, State
+from acerto.monitor.state import Spending, State, Window
 from acerto.monitor.switch import Move
 from acerto.suite.monitor_spec import MonitorSpec
 
@@ -75,7 +76,8 @@ def status_of(production: Production, trouble: Message | None = None) -> Status:
     return Status(
         production.suite.name,
         switch,
-        *(Figures(len(window.entries), window.failed, window.rate) for window in (state.rules, state.judged)),
+        rules=_figures(state.rules),
+        judged=_figures(state.judged),
         signals=[Alert(*signal) for signal in signals],
         backlog=backlog,
         last_received=moment(last) if last else None,
@@ -85,12 +87,18 @@ def status_of(production: Production, trouble: Message | None = None) -> Status:
     )
 
 
+def _figures(window: Window) -> Figures:
+    return Figures(len(window.entries), window.failed, window.rate)
+
+
 def _grading_signals(state: State, production: Production) -> Iterator[Signal]:
     cause, spec = state.last_problem or NO_MESSAGE, production.spec
     if not production.suite.monitor_checks:
         yield Signal("grading", say("Nothing is graded: `monitor.expect` has no check."))
     elif state.recent and not state.recent.strip("n"):
         yield Signal("grading", say("The latest trace was skipped: {cause}", cause=cause))
+    for warning in blind_checks(production.suite):
+        yield Signal("grading", warning)
     for recent in (state.recent.replace("n", ""), state.recent_judged):
         if recent and 2 * (errors := recent.count("e")) >= len(recent):
             values = {"errors": errors, "n": len(recent), "cause": cause}

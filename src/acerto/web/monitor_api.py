@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Literal
 from weakref import WeakKeyDictionary, proxy
@@ -90,6 +90,10 @@ async def keep_watch(folder: Folder) -> None:
     try:
         while True:
             await asyncio.to_thread(desk.scan)
+            # The answer that is given while the store is busy must not be one from long ago.
+            for name in list(desk.readings):
+                with suppress(AcertoError):
+                    await _switch_reading(folder, name)
             await asyncio.sleep(_RESCAN_SECONDS)
     finally:
         await asyncio.to_thread(desk.watches.close)
@@ -277,13 +281,11 @@ def list_traces(x: Exchange) -> web.Response:
 def get_trace(x: Exchange) -> web.Response:
     trace, received, grade = find_trace(desk_of(x.folder).watch(x.entry).production, x.request.match_info["id"])
     fields = ("id", "input", "output", "vars", "seconds", "cost", "tokens", "version", "error")
-    calls = trace.calls and [
-        {"tool": c.tool, "args": c.args, "outcome": c.outcome, "reply": c.reply} for c in trace.calls
-    ]
+    calls = [{"tool": c.tool, "args": c.args, "outcome": c.outcome, "reply": c.reply} for c in trace.calls or ()]
     return json_reply(
         {
             **{name: getattr(trace, name) for name in fields},
-            "calls": calls,
+            "calls": None if trace.calls is None else calls,
             "received": moment(received),
             "status": grade.status if grade else "waiting",
             "reason": grade and grade.reason,

@@ -15,6 +15,7 @@ def command(suite: str, strict: bool) -> int:
     """
     from acerto.cli.outputs import Outputs
     from acerto.model.errors import SuiteError
+    from acerto.run.judge_notes import asks_judge, same_model_warnings
     from acerto.run.opening import open_suite
 
     screen, opened = Outputs({}).screen, open_suite(suite)
@@ -30,7 +31,14 @@ def command(suite: str, strict: bool) -> int:
 
         print_api(screen, opened.world)
     unset = [p for problems in (*opened.unset.values(), *(a.unset for a in opened.agents)) for p in problems]
-    doubts = list(dict.fromkeys(opened.doubts + unset))
+    doubts: list[object] = [*opened.doubts, *unset]
+    if opened.judge and asks_judge(active):
+        doubts += [warning for agent in opened.agents for warning in same_model_warnings(opened, agent)]
+    if opened.monitor:
+        from acerto.monitor.blind_spots import blind_checks
+
+        doubts += blind_checks(opened)
+    doubts = list(dict.fromkeys(doubts))
     for doubt in doubts[: SuiteError.SHOWN]:
         screen.line(("warning  ", "yellow"), opened.secrets.mask_text(str(doubt)), hang=9)
     counts = {

@@ -1,0 +1,95 @@
+"""What a check can't see in a trace, because it was never sent or was masked. There, a pass would mean nothing."""
+
+import re
+from collections.abc import Sequence
+
+from acerto.checks.budgets import MaxSeconds
+from acerto.checks.calls import CallPattern, Calls, NeverCalls
+from acerto.checks.check import Check
+from acerto.checks.kinds import build_check
+from acerto.checks.text import Contains, Matches
+from acerto.model.equality import within
+from acerto.model.ledger import Call
+from acerto.model.message import Message, say
+from acerto.model.result import Result
+from acerto.model.secrets import Secrets
+from acerto.model.values import Json, as_text
+from acerto.monitor.redaction import MASK, Redactor
+from acerto.monitor.trace import Trace
+from acerto.suite.suite import Suite
+
+# In a text, or a regular expression, that is after numbers, addresses or keys and not after words.
+_DATA = re.compile(r"[\d@]")
+_DATA_PATTERN = re.compile(r"[\d@\[]|\\[dwS]")
+
+
+def seeking_masks(check: Check, secrets: Secrets) -> Check:
+    """A trace has `${KEY}` where the agent wrote that key, so a check for the key has to look for that."""
+    if isinstance(check, Contains):
+        return check.model_copy(update={"contains": [secrets.mask_text(text) for text in check.contains]})
+    return check
+
+
+def blind_spot(check: Check, trace: Trace, result: Result) -> Message | None:
+    """Why this result can't stand."""
+    if trace.seconds is None and isinstance(check, MaxSeconds):
+        return say("the trace does not say how long it took. Send `seconds` with it.")
+    if result.status != "pass":
+        return None
+    for ban in _bans_on_arguments(check):
+        if ban.tool in trace.unseen_args:
+            return say("the arguments of `{tool}` are not in the trace. Switch on content capture.", tool=ban.tool)
+        if any(_may_breach(call, ban) for call in trace.calls or ()):
+            return say("the arguments of `{tool}` that it is about were redacted.", tool=ban.tool)
+    if _bans_data(check) and _is_masked(trace.output):
+        return say(
+            "part of the reply was redacted, and may have held what this forbids. To catch a leak, forbid `{mask}`.",
+            mask=MASK,
+        )
+    return None
+
+
+def blind_checks(suite: Suite) -> list[Message]:
+    """The bans that could never be found breached, in any trace."""
+    if not (suite.monitor and suite.monitor.redact):
+        return []
+    redactor = Redactor(suite.monitor.redact, suite.secrets)
+    return [
+        say(
+            "`redact` masks `{name}` before any check sees it, so the ban on {call} can't work.",
+            name=name,
+            call=str(ban),
+        )
+        for data in suite.monitor_checks
+        for ban in _bans_on_arguments(build_check(data))
+        for name in ban.args
+        if redactor.hides(name)
+    ]
+
+
+def _bans_on_arguments(check: Check) -> Sequence[CallPattern]:
+    if isinstance(check, NeverCalls):
+        return [ban for ban in check.never_calls if ban.args]
+    if isinstance(check, Calls):
+        return [call for call in check.calls if call.args and (check.negate or call.max is not None)]
+    return ()
+
+
+def _may_breach(call: Call, ban: CallPattern) -> bool:
+    if call.tool != ban.tool:
+        return False
+    visible = {name: value for name, value in ban.args.items() if not _is_masked(call.args.get(name))}
+    return len(visible) < len(ban.args) and within(visible, call.args)
+
+
+def _bans_data(check: Check) -> bool:
+    if not check.negate:
+        return False
+    if isinstance(check, Matches):
+        return "redacted" not in check.matches and bool(_DATA_PATTERN.search(check.matches))
+    return isinstance(check, Contains) and any(_DATA.search(text) and not _is_masked(text) for text in check.contains)
+
+
+def _is_masked(value: Json) -> bool:
+    text = as_text(value)
+    return MASK in text or "${" in text
