@@ -122,6 +122,8 @@ def test_all_that_is_left_behind_is_listed_with_its_line(project):
         ({"assert": [{"type": "is-json", "value": {"type": "string"}}]}, "takes text"),
         ({"assert": [{"type": "not-is-json"}]}, "bare number"),
         ({"assert": [{"type": "not-contains", "value": '"status":"error"'}]}, "JSON as text"),
+        ({"assert": [{"type": "llm-rubric", "value": "kind", "threshold": 0.9}]}, "met or not"),
+        ({"assert": [{"type": "factuality", "value": "Paris"}]}, "becomes `correctness`"),
         ({"options": {"transformVars": "({})"}}, "transformVars"),
         ({"providerOutput": "yes"}, "providerOutput"),
     ],

@@ -18,7 +18,6 @@ _INSTEAD = {
     "javascript": "Write it as a `python` check.",
     "python": "Port it to a `python` check, which takes the evidence.",
     "similar": "It compares embeddings, and acerto's `similar` compares letters. `correctness` asks a judge.",
-    "factuality": "`correctness: REFERENCE` is close.",
     "answer-relevance": "`helpfulness: true` is close.",
     "contains-json": "`schema` checks an output that is JSON and nothing else.",
 }
@@ -121,7 +120,9 @@ _CONVERTERS: dict[str, Callable[[Record], Record]] = {
     "cost": lambda a: {"max_cost": _threshold(a)},
     "llm-rubric": _rubric,
     "model-graded-closedqa": _rubric,
+    "factuality": lambda a: {"correctness": _text(a.get("value"))},
 }
+_JUDGED = ("llm-rubric", "model-graded-closedqa", "factuality")
 
 
 def _kind(written: str) -> str:
@@ -138,8 +139,6 @@ def check_for(assertion: Record, transform: Json) -> Record:
     written = assertion["type"]
     check = _CONVERTERS[_kind(written)](assertion)
     key = next(iter(check))
-    if "rubric" in check and "threshold" in assertion:
-        raise NotCarried(f"`{written}` has a `threshold`, and a `rubric` is met or not.")
     paths = [
         json_path_of(code, "JSON.parse(output)", "output") for code in (transform, assertion.get("transform")) if code
     ]
@@ -160,10 +159,14 @@ def check_for(assertion: Record, transform: Json) -> Record:
 
 def difference(assertion: Record, over_http: bool) -> str | None:
     """Where the check can pass an output that the assertion fails."""
-    value = assertion["value"]
+    value, kind = assertion["value"], _kind(assertion["type"])
+    if kind == "factuality":
+        return "`factuality` becomes `correctness`, which scores the answer from 1 to 5 and passes at 4."
+    if kind in _JUDGED and "threshold" in assertion:
+        return f"the `threshold` of `{kind}` is left out: a `rubric` is met or not."
     if assertion["type"] == "not-is-json":
         return "`not-is-json` forbids an object or an array here, and lets a bare number or `true` pass."
-    textual = _kind(assertion["type"]) not in ("is-json", "llm-rubric", "model-graded-closedqa")
+    textual = kind not in ("is-json", *_JUDGED)
     if over_http and textual and any(isinstance(text, str) and re.search('":|,"', text) for text in as_items(value)):
         return "an assertion looks for JSON as text, and acerto spaces a JSON reply otherwise. Name the field in `at`."
     return None

@@ -11,7 +11,7 @@ from acerto.model.values import Json, NotJson, Record, parse_json
 PROMPT_FILE = "prompt.md"
 _MODEL = re.compile(r"(openai|anthropic|ollama|google):(?:(?:chat|messages|responses|completion):)?(.+)")
 _NOT_CHAT = re.compile(r"(embeddings?|image|video|assistant|realtime|moderation|agents|transcription|live|codex)\b")
-_MODEL_KEYS = {"apiBaseUrl": "base_url", "apiKey": "api_key", "temperature": "temperature"}
+_MODEL_KEYS = {"apiBaseUrl": "base_url", "apiKey": "api_key", "temperature": "temperature", "max_tokens": "max_tokens"}
 _HTTP_KEYS = ("url", "method", "headers", "body", "queryParams", "transformResponse", "responseParser")
 
 

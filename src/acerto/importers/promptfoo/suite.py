@@ -63,7 +63,7 @@ def _add_agents(document: Document, providers: Providers, draft: Draft) -> list[
 
 
 def _add_judge(default: Record, providers: Providers, draft: Draft, place: str) -> None:
-    if not any("rubric" in check for case in draft.cases for check in case.get("expect", ())):
+    if not any(check.keys() & {"rubric", "correctness"} for case in draft.cases for check in case.get("expect", ())):
         return
     draft.suite["judge"] = {"model": "${JUDGE_MODEL}"}
     with draft.or_left(place):
