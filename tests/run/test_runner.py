@@ -100,6 +100,17 @@ def test_a_sync_agent_that_sleeps_for_an_hour_costs_one_trial_and_the_process_en
     assert [case["status"] for case in ran.json["cases"]] == ["error", "pass"]
 
 
+def test_each_trial_has_its_own_time_whenever_it_began(project):
+    async def agent(text):
+        await asyncio.sleep(3600 if text in ("t1", "t3", "t4") else 0.05)
+        return text
+
+    report = acerto.run(suite_for(agent, 6, concurrency=2, timeout=1.5))
+    trials = [case.trials[0] for case in report.cases]
+    assert [trial.status for trial in trials] == ["pass", "error", "pass", "error", "error", "pass"]
+    assert all(trial.seconds >= 1.49 and "timeout" in trial.error for trial in trials if trial.error)
+
+
 def test_an_agent_that_spins_past_its_timeout_is_stopped(project):
     stopped = threading.Event()
 

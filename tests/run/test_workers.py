@@ -15,8 +15,8 @@ TOGETHER = """
     import ctypes, os, pathlib, signal, time
 
     def first_time(name):
-        \"\"\"Holds each of the four trials until all are under way.\"\"\"
-        if pathlib.Path(f"seen-{name}").exists():
+        \"\"\"Holds each of the first four trials until all are under way.\"\"\"
+        if name > "t3" or pathlib.Path(f"seen-{name}").exists():
             return False
         pathlib.Path(f"seen-{name}").touch()
         while len(list(pathlib.Path().glob("seen-*"))) < 4:

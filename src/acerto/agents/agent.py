@@ -1,6 +1,5 @@
 """The protocol between the runner and an agent."""
 
-import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from acerto.model.ledger import Call
 from acerto.model.message import Message
 from acerto.model.trial import Tokens
 from acerto.model.values import Json, Record
+from acerto.runtime.deadlines import Deadline
 from acerto.runtime.resources import Resources
 from acerto.suite.kinds import AgentSpec
 from acerto.world.host import Visit
@@ -27,7 +27,7 @@ class Usage:
     # Run when the trial ends, such as ending a command's children.
     clean_ups: list[Callable[[], None]] = field(default_factory=list)
     # The time limit of the turn under way, and the seconds so far that were not the agent's own.
-    deadline: asyncio.Timeout | None = None
+    deadline: Deadline | None = None
     waited: float = 0.0
 
     def add_cost(self, cost: float) -> None:

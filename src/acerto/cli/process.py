@@ -43,8 +43,8 @@ class _Outlet(io.FileIO):
 def own_stdout() -> TextIO:
     """The real stdout. From now on, whatever else is written there, by a child process too, goes to stderr."""
     sys.stdout.flush()
-    # `open` picks the one class that can write any text to a Windows console.
-    real = open(os.dup(1), "wb") if os.isatty(1) else io.BufferedWriter(_Outlet(os.dup(1), "w"))  # noqa: SIM115
+    # `fdopen` picks the one class that can write any text to a Windows console.
+    real = os.fdopen(os.dup(1), "wb") if os.isatty(1) else io.BufferedWriter(_Outlet(os.dup(1), "w"))
     stream = io.TextIOWrapper(real, sys.stdout.encoding, "backslashreplace", line_buffering=True)
     os.dup2(2, 1)
     _trap_hard_exit()

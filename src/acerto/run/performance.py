@@ -13,6 +13,7 @@ from acerto.model.ledger import Call
 from acerto.model.message import say
 from acerto.model.values import Json
 from acerto.run.customer import customer_for
+from acerto.runtime.deadlines import Deadline
 from acerto.runtime.resources import Resources
 from acerto.world.host import Visit
 
@@ -81,7 +82,7 @@ class Performance:
         # A wait for a provider's rate limit is neither latency nor part of the timeout.
         began = perf_counter() - self.usage.waited
         try:
-            async with asyncio.timeout(self._resources.timeout - self.seconds) as self.usage.deadline:
+            with Deadline(self._resources.timeout - self.seconds) as self.usage.deadline:
                 return await self._agent.reply(turn.input, conversation)
         except TimeoutError:
             raise AgentError(say("timeout: no answer in {n:g} s.", n=self._resources.timeout)) from None

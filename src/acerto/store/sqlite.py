@@ -27,7 +27,7 @@ class Sqlite:
             if not path.parent.is_dir():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 if path.parent.name == ".acerto":
-                    (path.parent / ".gitignore").write_text("*\n")
+                    (path.parent / ".gitignore").write_bytes(b"*\n")
             self._connection = sqlite3.connect(
                 path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, cached_statements=32
             )
