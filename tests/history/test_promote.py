@@ -127,11 +127,12 @@ def test_a_case_edited_since_is_promoted_as_it_ran(team):
     team.suite(cases=cases("b", input="reworded"))
     assert "as it was then" in team.cli("promote", failed.trials[0].id).out
     added = team.run().cases[1]
-    assert (added.fingerprint, added.status) == (failed.fingerprint, "fail")
+    assert (added.input, added.status) == ("b", "fail")
+    assert sorted(check.name for check in added.trials[0].checks) == ["equals", "max_seconds"]
 
 
 def test_a_simulated_customers_words_are_written_down(team, serve):
-    customer = ScriptedModel([{"say": "b", "done": True}]).settings(serve)
+    customer = ScriptedModel(["b", "[END]"]).settings(serve)
     team.suite(judge=customer, cases=[{"id": "chat", "user": "Ask for a refund.", "expected": "ok"}])
     team.version(b="no")
     assert team.cli("promote", "chat").code == 0

@@ -61,11 +61,12 @@ BLOCK = "# Ours.\nagent:\n  # The code.\n  python: agent.py:reply\n  version: {}
 LAYOUTS = {
     "comments": (BLOCK.format("one", ""), BLOCK.format("two", "  watch:\n    - answers.json\n")),
     "number": (BLOCK.format("1", ""), BLOCK.format("2", "")),
-    "decimal": (BLOCK.format("1.5", ""), BLOCK.format("2.5", "")),
+    "decimal": (BLOCK.format('"1.10"', ""), BLOCK.format("1.20", "")),
     "flow": tuple(f"agent: {{python: 'agent.py:reply', version: {v}}}  # ours\n{CASES}" for v in ("one", "two")),
     "crlf": tuple(BLOCK.format(v, "").replace("\n", "\r\n") for v in ("one", "two")),
     "tools": tuple(
-        f"agent:\n  python: agent.py:reply\nworld:\n  tools:\n    quote: {{sample: {{days: {n}}}}}  # fixed\n{more}{CASES}"
+        "agent:\n  python: agent.py:reply\n"
+        f"world:\n  tools:\n    quote: {{sample: {{days: {n}}}}}  # fixed\n{more}{CASES}"
         for n, more in ((3, ""), (4, "    mail: {action: true}\n"))
     ),
 }
@@ -91,7 +92,8 @@ def test_a_world_that_the_version_did_not_have_loses_its_tools(team):
 
 @pytest.mark.parametrize(("name", "other"), [("one", "two"), ("two", "one")])
 def test_one_agent_is_restored_and_another_that_shares_its_anchor_is_not(team, name, other):
-    text = "agents:\n  one: &base\n    python: agent.py:reply\n    version: {}\n  two:\n    <<: *base\n    watch: mood.json\n"
+    text = "agents:\n  one: &base\n    python: agent.py:reply\n    version: {}\n"
+    text += "  two:\n    <<: *base\n    watch: mood.json\n"
     first = team.project.run(text.format("old") + CASES, agent=name)
     bystander = team.project.run(text.format("new") + CASES, agent=other)
     assert team.cli("restore", first.version).code == 0

@@ -17,8 +17,12 @@ def test_it_reproduces_the_published_figures_of_tau_bench(team, data):
         ("r.csv", "Informe\r\n\r\nCase;Passed;Cost\r\na;sí;0,5\r\nb;VERDADERO;1,5\r\na;no;1\r\n".encode("cp1252")),
         ("r.tsv", "id\tpassed\tcost\na\t1.00\t0.5\nb\t1\t1.5\na\t0.00\t1\n".encode("utf-16")),
         ("r.csv", "case,passed,cost\na,x,0.5\nb,X,1.5\na,,1\n"),
-        ("r.json", [{"case": c, "passed": p, "cost": n} for c, p, n in (("a", True, 0.5), ("b", 1, 1.5), ("a", 0, 1))]),
+        (
+            "r.json",
+            [{"case": c, "passed": p, "cost": n} for c, p, n in (("a", True, 1.125), ("b", 1, 1.875), ("a", 0, 0))],
+        ),
     ],
+    ids=["plain", "spanish excel", "rewards", "ticks", "json"],
 )
 def test_the_usual_ways_of_saving_results_give_the_same_figures(team, name, content):
     team.project.write(name, content)
@@ -46,6 +50,7 @@ def test_it_exits_by_the_bar_and_writes_every_format(team):
         ("case,passed\na,yes\na,yes\nb,yes\n", 0, "different numbers of trials"),
         ("task,reward\na,1\n", 2, "needs the columns `case` and `passed`"),
         ("case,passed\na,yes\nb,0.7\n", 2, 'row 3: `passed` is "0.7"'),
+        ("case,passed,cost\na,yes,1\nTotal,,1\n", 2, "Delete this row if it is a sum"),
         ("case,passed\n,yes\n", 2, "Name the case"),
         ("case,passed,cost\na,yes,-1\n", 2, "a number from 0"),
         ("case,passed,cost\na,yes,free\n", 2, '`cost` is "free"'),

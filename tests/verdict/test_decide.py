@@ -201,6 +201,7 @@ def test_lower_bound_needs_enough_cases():
 def test_a_small_suite_is_told_without_a_warning():
     made = report("p")
     assert (made.summary.cases_needed, made.warnings) == (31, [])
+    assert report("p", pass_rate=made.summary.interval[0]).summary.cases_needed is None
     assert report("p", pass_rate=1).summary.cases_needed is None
     assert report(case("p", critical=True)).summary.cases_needed is None
 
@@ -239,3 +240,11 @@ def test_other_warnings():
     assert warnings(Marks("pass", cost=1.0), "p") == ["Some trials reported no cost, so the run's cost is unknown."]
     assert warnings(Marks("pass", cost=1.0), "e") == []
     assert warnings(*[Marks("pass", notes=(STOPPED,))] * 2) == [STOPPED]
+
+
+def test_passes_with_no_call_to_the_world_in_the_whole_run_are_a_warning():
+    def warned(*reached, status="pass"):
+        return [w.split(".")[0] for w in report(case([Marks(status, reached_world=r) for r in reached])).warnings]
+
+    assert warned(False, None) == ["No trial made a call to the world"]
+    assert warned(True, False) == warned(False, True) == warned(None) == warned(False, status="error") == []

@@ -69,9 +69,7 @@ def promote(
     if source is None:
         notes.append(say("Its original was edited or removed since it ran. This copy is the case as it was then."))
     if stored.row is not None and any(_spells_a_value(check) for check in stored.expect):
-        notes.append(
-            say("Outside a table, text does not equal the number or boolean that it spells. Check its values.")
-        )
+        notes.append(say("Outside a table, the text `7` does not equal the number 7. Check the values in it."))
     return promoted._replace(notes=tuple(notes))
 
 

@@ -114,7 +114,7 @@ def plan_restore(source: Source, store: Store, name: str, agent: str | None = No
     if extra := sorted(watched - version.files.keys()):
         plan.notes.append(
             say(
-                "That version did not have these watched files. Delete them to complete it: {files}.",
+                "That version did not have these watched files, which stay: {files}.",
                 files=listed(extra),
             )
         )

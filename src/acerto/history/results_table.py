@@ -1,6 +1,7 @@
 """Results from any other tool, a row for each trial, as a report."""
 
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,10 +24,13 @@ from acerto.verdict.tally import Tally
 
 _HEADERS = ("case", "id", "passed", "cost", "seconds")
 _STATUSES: dict[str, Status] = {
-    **dict.fromkeys((*TRUE_WORDS, "1", "1.0", "1,0", "x", "pass", "passed"), "pass"),
-    **dict.fromkeys((*FALSE_WORDS, "0", "0.0", "0,0", "fail", "failed"), "fail"),
+    **dict.fromkeys((*TRUE_WORDS, "1", "x", "pass", "passed"), "pass"),
+    **dict.fromkeys((*FALSE_WORDS, "0", "fail", "failed"), "fail"),
     "error": "error",
 }
+_SUM = re.compile(r"(?i)(grand )?(totals?|totales|total general|sum|suma):?")
+# A reward is often written 1.0 or 0,00.
+_ZERO_DECIMALS = re.compile(r"(?<=^[01])[.,]0+$")
 
 
 def _rows(path: Path) -> list[tuple[str, dict[str, str]]]:
@@ -49,9 +53,13 @@ def _trials(path: Path) -> Iterator[tuple[str, Trial, bool]]:
     headers = {header for _, row in rows for header in row}
     if rows and not ("passed" in headers and headers & {"case", "id"}):
         raise SuiteError.at(path.name, say("needs the columns `case` and `passed`, with a row for each trial."))
-    readers = {name: cell_reader("number", (row.get(name, "") for _, row in rows)) for name in ("cost", "seconds")}
+    # In JSON and YAML the decimal mark is a point, so 1.125 needs no neighbour to show that.
+    point = ["0.5"] * (path.suffix.lower() in DOCUMENT_SUFFIXES)
+    readers = {key: cell_reader("number", point + [row.get(key, "") for _, row in rows]) for key in ("cost", "seconds")}
     # An empty cell beside ticks means no. Beside words it means that there was no result.
     ticked = {row.get("passed", "").strip().lower() for _, row in rows} == {"x", ""}
+
+    named = "case" if "case" in headers else "id"
 
     def refuse(header: str, fix: Message) -> None:
         cell = clip(row.get(header, ""), 60)
@@ -59,10 +67,13 @@ def _trials(path: Path) -> Iterator[tuple[str, Trial, bool]]:
 
     for place, row in rows:
         word = normal(row.get("passed", "").strip(), ignore_case=True) or ("no" if ticked else "error")
-        if word not in _STATUSES:
+        if (word := _ZERO_DECIMALS.sub("", word)) not in _STATUSES:
             refuse("passed", say("Write yes, no or error."))
-        if not (case := row.get("case" if "case" in headers else "id", "").strip()):
-            refuse("case", say("Name the case that this trial belongs to."))
+        if not (case := row.get(named, "").strip()):
+            refuse(named, say("Name the case that this trial belongs to."))
+        # A spreadsheet's last row would be one more case, and would double the cost.
+        if place == rows[-1][0] and _SUM.fullmatch(case):
+            refuse(named, say("Delete this row if it is a sum, or else rename the case."))
         numbers = {}
         for name, read in readers.items():
             try:

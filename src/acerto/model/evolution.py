@@ -15,7 +15,7 @@ class Difference(Struct):
     interval: list[float]
     # `noise` is for two runs of one version.
     finding: Finding
-    # For `unclear`: about how many cases would show a difference of this size four times in five.
+    # For `unclear`: about how many cases would show a difference of this size at least four times in five.
     cases_needed: int | None = None
 
 

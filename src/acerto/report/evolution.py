@@ -96,7 +96,12 @@ def eventful(cases: Sequence[C], most: int = 50) -> list[C]:
 
 def version_marks(trend: Sequence[TrendPoint]) -> dict[int, str]:
     firsts = (i for i, point in enumerate(trend) if not i or point.version != trend[i - 1].version)
-    return {index: (trend[index].label or trend[index].version)[:6] for index in firsts}
+    return {index: _short(trend[index].label or trend[index].version[:6]) for index in firsts}
+
+
+def _short(label: str) -> str:
+    """Labels such as `release-1.4.0` differ at their end."""
+    return label if len(label) <= 13 else f"…{label[-12:]}"
 
 
 def metric_series(trend: Sequence[TrendPoint], most: int = 12) -> Iterator[tuple[str, list[float | None]]]:

@@ -51,6 +51,8 @@ class Tally:
         # Errored trials in which no check was graded.
         self.ungraded = 0
         self.critical_check_errors = 0
+        # Whether any trial's call reached the world. None where no trial had a ledger.
+        self.reached_world: bool | None = None
         self.seconds = array("d")
         self.cost, self.judge_cost, self.customer_cost = Costs(), Costs(), Costs()
         self.checks: defaultdict[str, CheckTally] = defaultdict(CheckTally)
@@ -81,6 +83,8 @@ class Tally:
         case.flaky = bool(case.passed and case.failed)
         case.harmful += marks.harm
         self.guarded += marks.guarded
+        if marks.reached_world is not None:
+            self.reached_world = self.reached_world or marks.reached_world
         # An agent that never answered had no reply to put a price on.
         self.cost.unknown += marks.cost is None and marks.status != "error"
         if marks.seconds is not None:

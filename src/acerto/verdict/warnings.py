@@ -43,6 +43,9 @@ def warnings_for(tally: Tally, summary: Summary, gate: Gate) -> list[Message]:
         missed = apply_rules(gate.warn, tally, summary, gate.pass_rate)
         warnings += [say("A wish under `gate.warn` is not met. {reason}", reason=reason) for _, reason in missed]
     warnings += _unchecked(tally, summary, gate)
+    # An agent that is still wired to its real backend passes every check that nothing changed.
+    if tally.reached_world is False and summary.passed:
+        warnings.append(say("No trial made a call to the world. If one should have, see that the agent uses it."))
     if summary.guarded:
         warnings.append(
             plural(

@@ -12,7 +12,7 @@ from acerto.cli.outputs import Outputs, format_options, store_option, suite_argu
 @click.argument("b", nargs=-1, required=True)
 @click.option("--all", "everything", is_flag=True, help="List every case.")
 @click.option(
-    "--fail-if-worse", is_flag=True, help="Exit 1 where B is worse than A beyond noise, and 3 where errors hide it."
+    "--fail-if-worse", is_flag=True, help="Exit 1 where B is worse beyond noise, and 3 where errors could hide that."
 )
 @store_option
 @format_options()
