@@ -52,8 +52,11 @@ def test_good_traffic_never_reopens_it(watch, bad, state):
     assert (status["switch"]["state"], status["rules"]["pass_rate"]) == (state, 1)
 
 
-def test_one_early_failure_does_not_trip_it(watch):
-    assert watch().send(traces(1, "bad"))["switch"]["state"] == "open"
+def test_one_early_failure_does_not_trip_it_and_is_not_shown_as_green(watch):
+    shop = watch()
+    assert shop.send(traces(1, "bad"))["switch"]["state"] == "open"
+    assert "only 1 of a window of 100" in shop.signals()["early"]
+    assert "verdict pass" not in shop.client.get("/suites/shop/monitor").text
 
 
 def test_reopening_forgets_the_failures_that_closed_it(watch):

@@ -109,7 +109,7 @@ class Production:
         rows = self.traces.grades(status, limit, offset)
         return [Listed(id, received, decode(body, Grade)) for id, received, body in rows]
 
-    def traffic(self, minutes: int, points: int = 60) -> list[Stretch]:
+    def traffic(self, minutes: int, points: int = 30) -> list[Stretch]:
         """The last `minutes`, in `points` stretches."""
         step = max(minutes // points, 1)
         first = (int(time.time() // 60) // step - points + 1) * step

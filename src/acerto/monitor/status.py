@@ -66,6 +66,8 @@ def status_of(production: Production, trouble: Message | None = None) -> Status:
         signals.append(Signal("lag", message))
     # A stopped agent is meant to be silent.
     switch, last = production.switch.current(), production.traces.last_received()
+    if switch.state == "open":
+        signals += _early_signals(state, spec)
     if last and switch.state != "stopped" and now - max(last, state.eased) > spec.silent_after:
         signals.append(Signal("silent", say("Traffic has gone silent: the last trace came at {at}.", at=moment(last))))
     if spec.notify and not production.webhook:
@@ -89,6 +91,21 @@ def status_of(production: Production, trouble: Message | None = None) -> Status:
 
 def _figures(window: Window) -> Figures:
     return Figures(len(window.entries), window.failed, window.rate)
+
+
+def _early_signals(state: State, spec: MonitorSpec) -> Iterator[Signal]:
+    """An open switch beside a pass rate below the bar needs explaining."""
+    for window in (state.rules, state.judged):
+        if window.rate is not None and window.rate < spec.limit_below - 1e-12 and len(window.entries) < spec.window:
+            message = say(
+                "The pass rate is below {bar:g}%, but only {n} of a window of {size} traces are graded. "
+                "The flow is limited once passes could no longer lift it.",
+                bar=100 * spec.limit_below,
+                n=len(window.entries),
+                size=spec.window,
+            )
+            yield Signal("early", message)
+            return
 
 
 def _grading_signals(state: State, production: Production) -> Iterator[Signal]:
