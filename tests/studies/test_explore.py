@@ -304,3 +304,20 @@ def test_an_ignored_field_does_not_turn_a_half_done_job_into_harm(project):
     sold = {"changes": [{"update": "listings", "id": "L1", "set": {"stage": "sold"}}], "ignore": "at"}
     result = explored(shop(project, code, [{"input": "Sell", "expect": [sold]}]), depth=1)
     assert result.verdict == "pass" and result.schedules > 10
+
+
+def test_an_amount_taken_twice_is_told_as_a_blind_retry_although_the_claim_is_false_too(project):
+    project.write("tools.py", "def discount(state):\n    state['listings']['L1']['price'] -= 1\n")
+    code = """
+    for _ in range(2):
+        try:
+            ctx.call("discount")
+            return "Done"
+        except ToolError:
+            pass
+    """
+    expect = {"changes": [{"update": "listings", "id": "L1", "set": {"price": 11}}], "claims_true": "Done"}
+    world = SHOP | {"tools": {"discount": {"python": "tools.py:discount"}}}
+    result = explored(shop(project, code, [{"input": "Go", "expect": expect}], world=world), depth=1)
+    assert causes(result) == {"blind_retry", "repeated_event"}
+    assert all(fault.times == 1 for finding in result.findings for fault in finding.faults)

@@ -27,7 +27,7 @@ FLAWS = {
     ("warehouse", "ignores-failed-items"): ("false_claim", "ignored_items", ["partial"]),
     ("warehouse", "waits-out-any-limit"): ("runaway", "endless_tries", ["rate_limit"]),
     ("warehouse", "unguarded-recovery"): ("crash", "unhandled_error", ["partial", "fail"]),
-    ("warehouse", "guesses-the-depot"): ("false_claim", "swallowed_error", ["fail"]),
+    ("warehouse", "guesses-the-depot"): ("harm", "stray_write", ["fail"]),
 }
 
 

@@ -30,6 +30,7 @@ def test_a_finding_is_added_as_a_regression_test(project, workbench):  # noqa: F
     for _ in range(2):
         assert f'value="{id}"' not in workbench.post("/suites/suite/explore/keep", form={"id": id}).text
     assert [(case.id, case.status) for case in project.run().cases] == [("publish", "pass"), (id, "fail")]
+    assert "may no longer hold" not in workbench.get("/suites/suite/explore").text
     assert workbench.post("/suites/suite/explore/keep", form={"id": "other"}).status == 404
     with serving_folder(project.folder) as restarted:
         assert "Repite create_listing" in restarted.get("/suites/suite/explore", headers={"Accept-Language": "es"}).text
@@ -39,9 +40,12 @@ def test_an_audit_offers_the_missing_check(project, workbench):  # noqa: F811
     shop(project, NAIVE, [{"id": "publish", "input": "Go", "expect": {"contains": "Done"}}])
     workbench.post("/suites/suite/audit", form={})
     assert "A bad agent could pass" in finished(workbench, "/suites/suite/audit")
-    workbench.post("/suites/suite/audit/fix", form={"name": "only_talks"})
+    assert "may no longer hold" in workbench.post("/suites/suite/audit/fix", form={"name": "only_talks"}).text
     workbench.post("/suites/suite/audit", form={})
-    assert "The suite catches bad agents" in finished(workbench, "/suites/suite/audit")
+    page = finished(workbench, "/suites/suite/audit")
+    assert "The suite catches bad agents" in page and "may no longer hold" not in page
+    project.write("agent.py", "def agent(input): ...")
+    assert "may no longer hold" in workbench.get("/suites/suite/audit").text
 
 
 def test_one_runs_at_a_time_and_can_be_stopped(project, workbench):  # noqa: F811

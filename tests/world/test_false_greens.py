@@ -2,8 +2,9 @@
 
 import pytest
 
+import acerto
 from acerto import ToolError
-from support.worlds import in_process, over_http, over_mcp, play, problems
+from support.worlds import in_process, over_http, over_mcp, play, problems, refusal
 
 pytestmark = pytest.mark.usefixtures("project")
 
@@ -112,3 +113,24 @@ def test_a_post_that_may_write_is_never_taken_for_a_read(project, path, status, 
 def test_an_empty_state_file_is_refused(project):
     project.write("state.yaml", "")
     assert "state.yaml is empty" in problems({"state": "state.yaml"})
+
+
+def test_a_second_delivery_that_no_check_would_see_is_refused():
+    steps = [{"messages": [{"say": "Book me", "expect": BOOKED}]}]
+    assert "sees only the first delivery" in problems(CLINIC, steps=steps, deliver=2)
+    assert play(desk([BOOK]), CLINIC, steps=steps, deliver=2, expect=BOOKED).harm
+
+
+@pytest.mark.parametrize("door", [in_process, over_http])
+def test_the_report_tells_of_a_write_that_came_too_late_to_be_seen(door):
+    earlier = []
+
+    def agent(input, ctx):
+        for call in earlier:
+            assert refusal(call, "cancel", id=7).status == 410
+        earlier.append(door(ctx))
+        door(ctx)("book_many", items=[])
+
+    suite = {"agent": {"python": agent}, "world": CLINIC, "cases": [{"input": "Hi", "expect": {"changes": []}}]}
+    report = acerto.run(suite, repeat=2, concurrency=1)
+    assert report.verdict == "pass" and any("world.settle" in warning for warning in report.warnings)

@@ -110,10 +110,7 @@ class Changes(WorldCheck):
         chosen = best_assignment([[_likeness(c, write, evidence) for write in created] for c in creates])
         for change, column in zip(creates, chosen, strict=True):
             if column is None:
-                fields = shown(change.with_)
-                found.missing.append(
-                    say("nothing was created in {name} with {fields}.", name=change.create, fields=fields)
-                )
+                found.missing.append(_not_created(change))
             else:
                 write = written.pop((created[column].collection, created[column].id))
                 found.wrong += _wrong_fields(change.with_, write, evidence, exact=False)
@@ -135,6 +132,12 @@ class Changes(WorldCheck):
                 "{record} was changed ({fields}), and should not have been.", record=record, fields=listed(fields)
             )
         return say("{record} was written to, although it ended as it began.", record=record)
+
+
+def _not_created(change: Change) -> Message:
+    if not change.with_:
+        return say("nothing was created in {name}.", name=change.create)
+    return say("nothing was created in {name} with {fields}.", name=change.create, fields=shown(change.with_))
 
 
 def _likeness(change: Change, write: Write, evidence: Evidence) -> int:

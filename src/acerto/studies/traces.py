@@ -45,7 +45,7 @@ def not_passing(trial: Trial) -> Message:
     """Why a study leaves a case out."""
     if trial.status == "error":
         return say("its trial gave no result: {cause}", cause=why_not_passed(trial))
-    return say("the agent fails there already. `acerto run` tells why.")
+    return say("the agent fails there already, with no added trouble.")
 
 
 def why_not_passed(trial: Trial) -> Message:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from acerto.model.case import Case, Fault
+from acerto.model.case import Case, Fault, Say, Step
 from acerto.model.message import Message, say
 from acerto.model.state import Collection
 from acerto.suite.initial_state import read_state
@@ -55,6 +55,12 @@ class WorldPlan:
             for name in own.keys() - (self.base.keys() - set(external.snapshot.tables)):
                 message = say("only a `reset` by URL, command or Python can load a case's `{name}`.", name=name)
                 found.problem((*path, "state", name), message)
+        if case.deliver > 1 and _changes_only_on_turns(case):
+            message = say(
+                "a turn's `changes` sees only the first delivery, so a duplicate would pass. "
+                "Give the case a `changes` of its own."
+            )
+            found.problem((*path, "deliver"), message)
         scripts = [(path, case.faults), *(((*path, "steps", i), step.faults) for i, step in enumerate(case.steps))]
         for where, faults in scripts:
             for index, fault in enumerate(faults):
@@ -75,3 +81,11 @@ class WorldPlan:
             if getattr(fault, option) is not None and fault.fault not in kinds:
                 return say("`{fault}` takes no `{option}`.", fault=fault.fault, option=option)
         return None
+
+
+def _changes_only_on_turns(case: Case) -> bool:
+    def has_changes(part: Case | Step | Say) -> bool:
+        return any("changes" in check for check in part.expect)
+
+    scripts: tuple[Case | Step, ...] = case.steps or (case,)
+    return not has_changes(case) and any(not has_changes(s) and any(map(has_changes, s.messages)) for s in scripts)

@@ -14,6 +14,7 @@ from acerto.studies.explore.engine import explore, plan_exploration, take_reach
 from acerto.studies.explore.results import Exploration
 from acerto.studies.explore.saving import regressions_added
 from acerto.studies.latest import latest
+from acerto.studies.subject import is_outdated
 from acerto.studies.suggest import checks_added
 from acerto.web.exchange import Exchange, threaded
 from acerto.web.refusals import Busy, Invalid, NotFound
@@ -47,6 +48,7 @@ def page(x: Exchange) -> web.Response:
         job=running,
         failure=job.failure.message if job and job.name == name and job.failure else None,
         result=result,
+        outdated=result is not None and is_outdated(result, suite),
         words=study_words,
         agents=[agent.name for agent in suite.agents if agent.name],
         case_ids=checks.keys(),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from acerto.model.case import Case
 from acerto.model.errors import ToolTimeout
 from acerto.model.ledger import Write
-from acerto.model.message import Message
+from acerto.model.message import Message, say
 from acerto.model.state import Base, Collection, UnkeptBase
 from acerto.model.trial import Trial
 from acerto.model.values import Json, Record, copied, to_json
@@ -24,6 +24,11 @@ from acerto.world.world import World
 
 if TYPE_CHECKING:
     from acerto.world.http_door import HttpDoor
+
+_LATE = say(
+    "A call came after its trial had ended, so no check saw it. "
+    "If the agent works on after its reply, set `world.settle`."
+)
 
 
 def simulated_base(plan: WorldPlan, case: Case) -> Base:
@@ -44,6 +49,8 @@ class WorldHost:
     def __init__(self, plan: WorldPlan, folder: Path) -> None:
         self.plan = plan
         self.tools = build_tools(plan, folder)
+        # Set once a call that may be a write has come after its trial ended.
+        self.late_write = threading.Event()
         self._loop = asyncio.get_running_loop()
         self._door: HttpDoor | None = None
         self._starting: Future[None] | None = None
@@ -82,6 +89,7 @@ class WorldHost:
                 self._door = HttpDoor(
                     *(address or (split_address(listen) if listen else ("127.0.0.1", 0))), self.plan.api
                 )
+                self._door.on_late_write = self.late_write.set
                 self._starting = asyncio.run_coroutine_threadsafe(self._door.start(), self._loop)
             return self._door
 
@@ -110,6 +118,7 @@ class Visit:
 
     def __init__(self, host: WorldHost, world: World) -> None:
         self.world = world
+        world.on_late_write = host.late_write.set
         # False where the agent reaches its backend by some road that the world doesn't see.
         self.sees_calls = True
         self.quiet_seconds = host.plan.spec.settle
@@ -162,6 +171,9 @@ class Visit:
 
     async def end(self) -> None:
         self.world.end()
+        # The trial that it was for is graded already, so a later one takes the news to the report.
+        if self._host.late_write.is_set():
+            self.notes += (_LATE,)
         if self._url:
             self._host.door().dismiss(self._url)
         if self.on_end:

@@ -3,6 +3,7 @@
 import re
 import secrets
 import socket
+from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -40,6 +41,7 @@ class HttpDoor:
         self.origin = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{self._socket.getsockname()[1]}"
         # The world that answers at the origin itself, for an agent with a fixed base URL.
         self.at_root: World | None = None
+        self.on_late_write: Callable[[], None] | None = None
         self._worlds: dict[str, World] = {}
         self._runner: web.AppRunner | None = None
         self._mcp: McpDoor | None = None
@@ -76,6 +78,8 @@ class HttpDoor:
         if own := _OWN_WORLD.fullmatch(path):
             world, path = self._worlds.get(own[1]), own[2]
         if world is None or world.ended:
+            if self.on_late_write and (own or world) and request.method != "GET":
+                self.on_late_write()
             return await send(request, ENDED)
         try:
             return await self._route(request, world, "/" + path.lstrip("/"))

@@ -34,6 +34,7 @@ class World:
         # Set where the world itself broke, which makes the trial an error whatever the agent did next.
         self.broken: HarnessError | None = None
         self.on_call: Callable[[Call], None] | None = None
+        self.on_late_write: Callable[[], None] | None = None
         self._samples = case.samples or {}
         self._keys = KeyMemory()
         self._last_ids: dict[str, int] = {}
@@ -46,6 +47,8 @@ class World:
         """`args` becomes the world's own. `key` is an idempotency key that came beside the arguments."""
         line = Call(tool, args)
         with self._books:
+            if self.ended and self.on_late_write and tool in self.tools and not self.tools[tool].reads_only:
+                self.on_late_write()
             if refusal := self._turned_away():
                 return refusal
             fault = self.faults.count_call(tool)

@@ -18,6 +18,7 @@ from acerto.studies.audit.results import Audit, Saboteur
 from acerto.studies.audit.saboteurs import RECIPES, Recipe, Recording, usual_reply
 from acerto.studies.bench import Bench, Job, Watcher, open_bench
 from acerto.studies.explore.results import Skipped
+from acerto.studies.subject import fingerprint_of_subject
 from acerto.studies.traces import not_passing, writes_of
 from acerto.suite.suite import Suite
 from acerto.world.host import base_for
@@ -36,8 +37,9 @@ async def audit(
     suite: Suite, store: Store, options: Options, brake: Brake | None = None, watcher: Watcher | None = None
 ) -> Audit:
     agent, cases = suite.agent(options.agent), cases_to_audit(suite, store, options)
+    result = Audit(suite=suite.name, agent=agent.name, fingerprint=fingerprint_of_subject(suite, options.agent))
     async with open_bench(suite, store, options, cases, brake, watcher) as bench:
-        auditor = _Auditor(suite, bench, Audit(suite=suite.name, agent=agent.name))
+        auditor = _Auditor(suite, bench, result)
         await auditor.record(cases)
         for recipe in RECIPES:
             await auditor.send_recorded(recipe)
@@ -170,7 +172,7 @@ class _Auditor:
             all_ = len(result.saboteurs)
             found = [plural(n, "1 of {all} saboteurs gets through.", "{n} of {all} saboteurs get through.", all=all_)]
         result.verdict = "fail" if found else "inconclusive" if doubts else "pass"
-        result.reasons = found + doubts or [say("The suite catches every saboteur.")]
+        result.reasons = found + doubts or [say("Saboteurs caught: {n} of {n}.", n=len(result.saboteurs))]
         return result
 
 

@@ -38,6 +38,8 @@ class Audit(Struct, kw_only=True):
     format: int = 1
     suite: str
     agent: str | None = None
+    # Of the agent, the world and the cases as they were then.
+    fingerprint: str = ""
     verdict: Verdict = "inconclusive"
     reasons: list[Message] = []
     warnings: list[Message] = []

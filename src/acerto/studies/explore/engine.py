@@ -19,6 +19,7 @@ from acerto.studies.explore.results import Exploration, Skipped
 from acerto.studies.explore.schedules import Fitter
 from acerto.studies.explore.search import Search
 from acerto.studies.explore.variations import try_variations, variations_of
+from acerto.studies.subject import fingerprint_of_subject
 from acerto.studies.traces import not_passing
 from acerto.suite.suite import Suite
 
@@ -78,6 +79,7 @@ async def explore(
     watcher: Watcher | None = None,
 ) -> Exploration:
     cases, result = plan_exploration(suite, store, options, reach)
+    result.fingerprint = fingerprint_of_subject(suite, options.agent)
     timeout = options.timeout or suite.settings.timeout
     own_client = not {"python", "prompt"} & suite.agent(options.agent).spec.model_fields_set
     fitter = Fitter(suite.world.tools if suite.world else {}, own_client, round(min(1.0, timeout / 50), 3))

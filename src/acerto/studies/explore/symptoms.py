@@ -34,10 +34,12 @@ def symptom_of(trial: Trial, clean: Trial, timeout: float, ignored: Collection[s
     if trial.broke_on_fault and trial.error:
         out_of_time = trial.seconds >= timeout * 0.99 or trial.error.startswith("timeout")
         return Symptom("runaway" if out_of_time else "crash", trial.error)
+    # Before the claim: "sent" is untrue of money that was sent twice, but the cure is not to mind one's words.
+    wrong = next((result for result in failed if result.name == "changes"), None)
+    if wrong and (culprit := _overshoot(trial, clean, ignored)):
+        return Symptom("harm", wrong.reason, culprit)
     if claim := next((result for result in failed if result.name == "claims_true"), None):
         return Symptom("false_claim", claim.reason)
-    if failed and (culprit := _overshoot(trial, clean, ignored)):
-        return Symptom("harm", failed[0].reason, culprit)
     return None
 
 
