@@ -24,7 +24,8 @@ class Measure(NamedTuple):
     runs: int = 1
 
 
-def run_process(command: list[str], folder: Path, home: Path, cut_off: float) -> tuple[Measure, str]:
+def run_process(command: list[str], folder: Path, home: Path, cut_off: float) -> tuple[Measure, str, int]:
+    """What it used, what it printed, and its exit code."""
     stopped = threading.Event()
 
     def stop() -> None:
@@ -47,7 +48,8 @@ def run_process(command: list[str], folder: Path, home: Path, cut_off: float) ->
         finally:
             timer.cancel()
         log.seek(0)
-        return Measure(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, stopped.is_set()), log.read()
+        measured = Measure(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, stopped.is_set())
+        return measured, log.read(), process.returncode
 
 
 def measure(tool: Tool, workload: Workload, port: int, home: Path, cut_off: float) -> Measure:
@@ -55,7 +57,7 @@ def measure(tool: Tool, workload: Workload, port: int, home: Path, cut_off: floa
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         command = tool.prepare(folder, workload, f"http://127.0.0.1:{port}/{workload.milliseconds}")
-        measured, output = run_process(command, folder, home, cut_off)
+        measured, output, _ = run_process(command, folder, home, cut_off)
         if not measured.cut_off and (passes := tool.passes(output, folder, workload)) != workload.passes:
             wrong = f"{tool.name} counted {passes} passes in {workload.title}, and there are {workload.passes}."
             raise SystemExit(f"{output[-3000:]}\n{wrong}")

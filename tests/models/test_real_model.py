@@ -19,20 +19,19 @@ def smol():
 
 @pytest.mark.timeout(900)
 def test_a_real_model_calls_a_tool_and_judges(smol, project):
-    # A model this small calls a tool only when it is shown the very call.
-    project.write("prompt.md", "Repeat the user's message exactly. After a tool's result, say: Done.")
-    order = '<tool_call>{"name": "get_order", "arguments": {"id": "A1"}}</tool_call>'
+    project.write("prompt.md", "Look up the order.")
+    order = {"id": "A1", "status": "shipped"}
     report = project.run(
         {
             "agent": {"prompt": "prompt.md", "max_steps": 2, **smol},
             "judge": smol,
-            "world": {"state": {"orders": [{"id": "A1"}]}, "tools": {"get_order": {"get": "orders"}}},
+            "world": {"state": {"orders": [order]}, "tools": {"get_order": {"get": "orders"}}},
             "timeout": 400,
-            "cases": [{"input": order, "expect": {"means": "The agent looked up an order"}}],
+            "cases": [{"input": "Where is order A1?", "expect": {"means": "The agent looked up an order"}}],
         }
     )
     trial = report.cases[0].trials[0]
-    assert [(call.tool, call.outcome, call.reply) for call in trial.calls[:1]] == [("get_order", "ok", {"id": "A1"})]
+    assert [(call.tool, call.outcome, call.reply) for call in trial.calls[:1]] == [("get_order", "ok", order)]
     assert trial.tokens.input > 50 and trial.tokens.output > 0 and trial.cost == 0
     assert trial.answered, trial.error
     (check,) = trial.checks

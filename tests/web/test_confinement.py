@@ -1,10 +1,10 @@
 """What the browser can't do: run code, send the server's secrets elsewhere, or reach outside the folder."""
 
-import json
 import stat
 
 import pytest
 
+from acerto.suite.source import read_source
 from support.scripted_model import ScriptedModel
 from support.workbench import serving_folder
 
@@ -72,7 +72,7 @@ def test_an_agent_that_is_a_program_stays_as_it_is(project, workbench, refused):
     refused("PATCH", AGENT, {"prompt": "import os"})
     refused("PATCH", AGENT, {"url": workbench.url})
     workbench.post("/suites/shop/agent", form={"python": "other.py:run", "command": "sh", "version": "2"})
-    assert json.loads(suite.read_text())["agent"] == {"python": "agent.py:run", "version": "2"}
+    assert read_source(suite).document.data["agent"] == {"python": "agent.py:run", "version": "2"}
 
 
 def test_typed_yaml_is_only_text(shop, workbench):

@@ -84,7 +84,6 @@ def test_the_whole_journey_from_an_empty_folder(browser, workbench, project, mod
         press("Add simulated tool")
         field("Tool's name").fill("find_order")
         field("Sample reply (JSON, optional)").fill('{"arrives": "Friday"}')
-        expect(page.get_by_role("button", name=word("Run tests"))).to_be_disabled()
         press("Save")
         expect(page.get_by_role("status")).to_contain_text(word("Saved."))
 
@@ -117,6 +116,7 @@ def test_the_whole_journey_from_an_empty_folder(browser, workbench, project, mod
         press("Agent", "link")
         page.get_by_role("switch", name=word("Run on save")).check()
         field("Instructions").fill(PROMPT.replace(RULE, "Answer from memory."))
+        expect(page.get_by_role("button", name=word("Run tests"))).to_be_disabled()
         press("Save")
         expect(page.locator("#standing")).to_contain_text(word("4 of 9 pass"))
         expect(late.locator(".result")).to_contain_text(word("Fail"))
@@ -215,13 +215,16 @@ def test_the_main_pages_are_accessible_and_fit(browser, workbench, project, shop
     first = run()["run"]
     project.write("prompt.md", PROMPT.replace(RULE, ""))
     last = run()["run"]
+    project.write("empty.yaml", {"agent": {"recorded": "reply"}})
     within = ["?test=late-order", "/tests/edit?id=greeting", "/import", "/agent", "/history", f"/runs/{last}"]
     within += [f"/runs/{last}/cases/0", f"/compare?run={first}&run={last}"]
     size = {"width": width, "height": 800}
     with tab(browser, workbench.url, color_scheme=scheme, viewport=size, locale=locale) as page:
         page.goto("/suites/shop")
         tabs = page.locator(".tabs a").evaluate_all("links => links.map(link => link.pathname)")
-        for path in dict.fromkeys(["/", "/new", *(f"/suites/shop{path}" for path in within), *tabs[1:]]):
+        for path in dict.fromkeys(
+            ["/", "/new", *(f"/suites/shop{path}" for path in within), "/suites/empty", *tabs[1:]]
+        ):
             assert page.goto(path).ok, path
             assert serious_violations(page) == [], path
             assert page.evaluate("document.documentElement.scrollWidth") <= width, path

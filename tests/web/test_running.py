@@ -3,6 +3,7 @@
 import asyncio
 import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -182,3 +183,15 @@ def test_a_run_of_ten_thousand_tests_is_read_a_page_at_a_time(project, workbench
     failed = workbench.get(f"{SUITE}/runs/{id}?only=fail").json
     assert [case["id"] for case in failed["report"]["cases"]] == ["row-9999"]
     assert "Why it failed" in workbench.get(f"/suites/shop/runs/{id}/cases/9999").text
+
+
+def test_chats_that_wait_on_the_agent_do_not_hold_up_the_pages(workbench, held):
+    chats = [workbench.post(f"{SUITE}/chats").json["chat"] for _ in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        try:
+            replies = [pool.submit(workbench.post, f"{SUITE}/chats/{chat}", {"message": "d"}) for chat in chats]
+            wait_until(lambda: len(held.asked) == 8)
+            assert workbench.get("/suites/shop").status == 200
+        finally:
+            held.released = True
+    assert [reply.result().json["turns"][0]["output"] for reply in replies] == ["ok"] * 8

@@ -1,7 +1,6 @@
 """What the list of tests shows, and the stream that tells a page when that has changed."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
 from itertools import count
@@ -17,7 +16,7 @@ from acerto.web.agent_edits import RESTORABLE
 from acerto.web.case_edits import case_revision
 from acerto.web.case_rules import limits_of
 from acerto.web.case_text import mentions
-from acerto.web.exchange import Exchange
+from acerto.web.exchange import Answer, Exchange
 from acerto.web.folder import Entry
 from acerto.web.paging import Page
 from acerto.web.refusals import for_people
@@ -73,7 +72,7 @@ def view_of(x: Exchange) -> URL:
     return URL(x.entry.url, encoded=True).with_query(kept)
 
 
-def back_to_list_if_refused(action: Callable[[Exchange], web.Response]) -> Callable[[Exchange], web.Response]:
+def back_to_list_if_refused(action: Answer) -> Answer:
     """For a button with no form of its own to show a refusal in."""
 
     @wraps(action)

@@ -17,7 +17,7 @@ from acerto.web.case_draft import CaseDraft, read_draft, unshown_keys
 from acerto.web.case_edits import find_case
 from acerto.web.case_rules import limits_of, room_for
 from acerto.web.chat_pages import chat_as_case, chat_view
-from acerto.web.exchange import Exchange, threaded
+from acerto.web.exchange import Exchange, threaded, threaded_apart
 from acerto.web.failures import status_of
 from acerto.web.forms import columns, names_in, pairs_in, sample_in
 from acerto.web.generating import generate_cases
@@ -193,7 +193,7 @@ def undo(x: Exchange) -> web.Response:
 
 
 @routes.post("/suites/{suite}/generate")
-@threaded
+@threaded_apart
 @back_to_list_if_refused
 def generate(x: Exchange) -> web.Response:
     ids = generate_cases(x.entry)

@@ -11,7 +11,7 @@ from acerto.model.values import Json, NotJson, Record, as_text, parse_json, to_j
 from acerto.run.reporting import case_line
 from acerto.web.case_edits import find_case
 from acerto.web.chat import Chat
-from acerto.web.exchange import Exchange, threaded
+from acerto.web.exchange import Exchange, threaded, threaded_apart
 from acerto.web.folder import Entry
 from acerto.web.running import find_chat, start_chat
 from acerto.web.section import Section
@@ -57,7 +57,7 @@ def panel(x: Exchange) -> web.Response:
 
 
 @routes.post("/suites/{suite}/chat")
-@threaded
+@threaded_apart
 def send(x: Exchange) -> web.Response:
     chat = find_chat(x.entry, x.query["chat"]) if x.query.get("chat") else start_chat(x.entry, chat_view(x).case)
     chat.send(_as_input(x.form.get("message", "")))

@@ -3,9 +3,10 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable
-from functools import cached_property, wraps
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import cached_property, partial, wraps
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import msgspec
 from aiohttp import web
@@ -158,13 +159,20 @@ class Exchange:
         return web.Response(status=303, headers={"Location": str(url)})
 
 
-def threaded(answer: Callable[[Exchange], web.Response]) -> Callable[[web.Request], Awaitable[web.Response]]:
+Answer: TypeAlias = Callable[[Exchange], web.Response]
+
+
+def threaded(answer: Answer, threads: Executor | None = None) -> Callable[[web.Request], Awaitable[web.Response]]:
     """Makes a plain function into a handler."""
 
     @wraps(answer)
     async def handle(request: web.Request) -> web.Response:
         exchange = Exchange(request)
         await exchange.read()
-        return await asyncio.to_thread(answer, exchange)
+        return await asyncio.get_running_loop().run_in_executor(threads, answer, exchange)
 
     return handle
+
+
+# For a handler that waits on a model or an agent. A few of those would take all the threads that the pages share.
+threaded_apart = partial(threaded, threads=ThreadPoolExecutor(64, "acerto-waiting"))

@@ -14,7 +14,7 @@ from acerto.model.message import say
 from acerto.run.limits import LimitReached
 from acerto.suite.editing import EditConflict
 from acerto.web.exchange import Exchange, json_reply
-from acerto.web.refusals import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unauthorized, for_people
+from acerto.web.refusals import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unauthorized, WrongMethod, for_people
 from acerto.web.safety import GUARD
 
 _log = logging.getLogger("acerto.web")
@@ -44,6 +44,12 @@ async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
     except web.HTTPNotFound:
         failure = NotFound(say("There is nothing at this address."))
         status, code = status_of(failure)
+    except web.HTTPMethodNotAllowed as error:
+        allowed = error.headers["Allow"]
+        failure = WrongMethod(say("This address takes only {methods}.", methods=allowed))
+        reply = await asyncio.to_thread(_tell, Exchange(request), failure, *status_of(failure), admitted)
+        reply.headers["Allow"] = allowed
+        return reply
     except web.HTTPRequestEntityTooLarge:
         failure = TooLarge(say("That is over the limit of {n} MB. Split it.", n=FILE_BYTES // MB))
         status, code = status_of(failure)

@@ -20,6 +20,10 @@ class NotFound(Refusal):
     status, code = 404, "not_found"
 
 
+class WrongMethod(Refusal):
+    status, code = 405, "method"
+
+
 class Conflict(Refusal):
     """Someone else saved first."""
 

@@ -8,7 +8,7 @@ from acerto.model.values import Record
 from acerto.web import case_edits
 from acerto.web.api.routing import SUITE, Body
 from acerto.web.chat import Chat
-from acerto.web.exchange import Exchange, json_reply, threaded
+from acerto.web.exchange import Exchange, json_reply, threaded, threaded_apart
 from acerto.web.running import find_chat, start_chat
 from acerto.web.section import Section
 
@@ -35,7 +35,7 @@ def new_chat(x: Exchange) -> web.Response:
 
 
 @routes.post(SUITE + "/chats/{chat}")
-@threaded
+@threaded_apart
 def send(x: Exchange) -> web.Response:
     chat = find_chat(x.entry, x.part("chat"))
     chat.send(x.json(_Message).message)

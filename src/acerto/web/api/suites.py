@@ -29,6 +29,7 @@ def _suite(x: Exchange, entry: Entry) -> Record:
         "tests": len(standing.lines),
         "running": {"run": job.run.id, "done": job.done, "total": job.total} if job and job.run else None,
         "run": report and report.run,
+        "agent": report and report.agent,
         # An old pass must not be read as today's.
         "verdict": report.verdict if report and not standing.stale else None,
         "stale": standing.stale,

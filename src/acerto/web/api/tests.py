@@ -12,7 +12,7 @@ from acerto.web.board import chosen_lines
 from acerto.web.case_deleting import delete_case, undo_delete
 from acerto.web.case_draft import CaseDraft
 from acerto.web.chat_pages import chat_as_case
-from acerto.web.exchange import Exchange, json_reply, threaded
+from acerto.web.exchange import Exchange, json_reply, threaded, threaded_apart
 from acerto.web.generating import generate_cases
 from acerto.web.paging import Page
 from acerto.web.refusals import Invalid
@@ -79,7 +79,7 @@ def undo(x: Exchange) -> web.Response:
 
 
 @routes.post(f"{SUITE}/generate")
-@threaded
+@threaded_apart
 def generate(x: Exchange) -> web.Response:
     return json_reply({"added": generate_cases(x.entry)}, 201)
 
