@@ -81,7 +81,7 @@ def slots(value):
 @pytest.mark.parametrize("kind", ["promptfoo", "log", "recorded"])
 def test_a_damaged_file_never_crashes_the_import(tmp_path, kind):
     rng, written = random.Random(kind), 0
-    for round in range(120):
+    for round in range(120 if kind == "promptfoo" else 300):
         given = copy.deepcopy(CONFIG | {"tests": rng.sample(TESTS, 1)} if kind == "promptfoo" else LOG)
         for holder, key in rng.sample(list(slots(given)), 2):
             holder[key] = copy.deepcopy(rng.choice(ODD))

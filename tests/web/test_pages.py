@@ -53,7 +53,7 @@ def test_a_suite_with_a_mistake_stays_listed_and_keeps_its_history(project, shop
     assert "Has a mistake" in workbench.get("/").text
     reply = workbench.get("/suites/shop")
     assert reply.status == 422
-    assert "<pre>suite.yaml:26: unknown check `contians`" in words(reply)
+    assert "<pre>suite.yaml:27: unknown check `contians`" in words(reply)
     assert workbench.get(f"/suites/shop/runs/{id}").status == 200
     assert id in workbench.get("/suites/shop/history").text
 
@@ -84,6 +84,8 @@ def test_a_key_is_pasted_once_for_the_agent_and_its_judge(shop, workbench, model
     for key in ("first-key-123", "second-key-123"):
         model.asked.clear()
         workbench.send("PATCH", "/api/suites/shop/agent", {"api_key": key})
+        # A new criterion, or the verdict would come from the cache.
+        workbench.send("PATCH", "/api/suites/shop/tests/greeting", {"should_happen": f"It greets, {key[:3]}."})
         run()
         assert {(bool(asked.schema), asked.key) for asked in model.asked} == {(False, key), (True, key)}
 

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -37,10 +36,10 @@ def loading() -> Iterator[None]:
 
 def allow_connections(concurrency: int) -> None:
     """A shell often allows only 256 or 1,024 open files, and each trial under way needs a few."""
-    if sys.platform == "win32":
+    try:
+        import resource
+    except ImportError:  # Windows has no such limit.
         return
-    import resource
-
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _OTHER_FILES + _FILES_PER_TRIAL * concurrency
     if 0 <= soft < wanted:
