@@ -186,21 +186,21 @@ def test_a_cap_on_latency():
 
 
 def test_lower_bound_needs_enough_cases():
-    few = report(*"p" * 30, case("p", critical=True), lower_bound=True)
+    few = report(*"p" * 35, case("p", critical=True), lower_bound=True)
     assert said(few) == ("fail", "The score's interval reaches down to 89.9%, below 90%.")
     assert few.warnings == [
-        "The suite is too small to show a rate of 90%: that takes at least 31 ordinary cases, all passing."
+        "The suite is too small to show a rate of 90%: that takes at least 36 ordinary cases, all passing."
     ]
-    enough = report(*"p" * 31, lower_bound=True)
+    enough = report(*"p" * 36, lower_bound=True)
     assert (enough.verdict, enough.warnings, enough.summary.cases_needed) == ("pass", [], None)
-    assert report(*"p" * 31, "e", lower_bound=True).verdict == "inconclusive"
+    assert report(*"p" * 36, "e", lower_bound=True).verdict == "inconclusive"
     assert report(case("p", critical=True), lower_bound=True).verdict == "pass"
     assert report("f", lower_bound=True, pass_rate=0).verdict == "pass"
 
 
 def test_a_small_suite_is_told_without_a_warning():
     made = report("p")
-    assert (made.summary.cases_needed, made.warnings) == (31, [])
+    assert (made.summary.cases_needed, made.warnings) == (36, [])
     assert report("p", pass_rate=made.summary.interval[0]).summary.cases_needed is None
     assert report("p", pass_rate=1).summary.cases_needed is None
     assert report(case("p", critical=True)).summary.cases_needed is None

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from acerto.model.report import Outcome
 from acerto.verdict.interval import SCORE_WEIGHT, interval, mean_interval
@@ -66,3 +67,9 @@ def test_it_is_close_to_the_published_intervals_of_twenty_tasks(data):
     found = {counts[1, 1]: interval(counts) for counts in columns}
     for passes, ends in published.items():
         assert found[passes] == pytest.approx(ends, abs=0.03)
+
+
+@pytest.mark.parametrize(("passes", "cases"), [(5, 5), (0, 8), (9, 10), (12, 20), (180, 200)])
+def test_with_one_trial_a_case_it_is_clopper_and_pearsons_interval(passes, cases):
+    exact = binomtest(passes, cases).proportion_ci(method="exact")
+    assert interval(+Counter({(1, 1): passes, (0, 1): cases - passes})) == pytest.approx(tuple(exact), abs=0.005)

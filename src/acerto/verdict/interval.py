@@ -13,8 +13,8 @@ from functools import cache
 from acerto.verdict.statistics import Outcomes
 
 Z = 1.959963984540054
-# How much of a case the imagined one is. At 1, with one trial a case, this is Clopper and Pearson's interval.
-SCORE_WEIGHT = 0.75
+# How much of a case the imagined one is. So, with one trial a case, this is Clopper and Pearson's interval.
+SCORE_WEIGHT = 1.0
 _STEPS = 40
 
 
