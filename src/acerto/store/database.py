@@ -8,7 +8,7 @@ T = TypeVar("T")
 Row: TypeAlias = tuple[Any, ...]
 
 # SQLite allows 32,766 parameters in a statement.
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 256
 
 
 class Session(Protocol):
@@ -37,8 +37,11 @@ class Database(Session, Protocol):
 
 def insert(session: Session, into: str, rows: Iterable[Row], on_conflict: str = "DO NOTHING") -> None:
     """Many rows to a statement: each statement costs a round trip, or a wait for the interpreter's lock."""
-    remaining = iter(rows)
-    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-        values = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
+    remaining, waiting = iter(rows), list[Row]()
+    while waiting := waiting or list(islice(remaining, _ROWS_AT_ONCE)):
+        # A power of two, because the driver keeps a prepared statement for every size that it has seen.
+        size = 1 << (len(waiting).bit_length() - 1)
+        batch, waiting = waiting[:size], waiting[size:]
+        values = ",".join([f"({','.join('?' * len(batch[0]))})"] * size)
         flat = [value for row in batch for value in row]
         session.execute(f"INSERT INTO {into} VALUES {values} ON CONFLICT {on_conflict}", flat)
