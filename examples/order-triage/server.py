@@ -1,6 +1,6 @@
 """A scripted order-triage webhook: POST an order as JSON, and get {"status": ...} back.
 
-python server.py [--port 8765] [--broken]
+python server.py [--port 8780] [--broken]
 """
 
 import argparse
@@ -51,7 +51,7 @@ class Server(ThreadingHTTPServer):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--port", type=int, default=8765)
+    parser.add_argument("--port", type=int, default=8780)
     parser.add_argument("--broken", action="store_true", help="approve small orders that have no name")
     options = parser.parse_args()
     server = Server(options.port, options.broken)
