@@ -15,7 +15,8 @@ from acerto.web.agent_draft import AgentDraft, ModelDraft, ToolDraft, as_mapping
 from acerto.web.exchange import Exchange, threaded
 from acerto.web.failures import status_of
 from acerto.web.forms import columns, pairs_in, sample_in
-from acerto.web.refusals import Conflict, Invalid, for_people
+from acerto.web.plain_words import for_people
+from acerto.web.refusals import Conflict, Invalid
 from acerto.web.saving import difference
 from acerto.web.section import Section, Tab
 from acerto.web.tools import tool_lines, toolless_notice

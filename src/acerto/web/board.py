@@ -19,7 +19,7 @@ from acerto.web.case_text import mentions
 from acerto.web.exchange import Answer, Exchange
 from acerto.web.folder import Entry
 from acerto.web.paging import Page
-from acerto.web.refusals import for_people
+from acerto.web.plain_words import Teller, for_people
 from acerto.web.saving import revision_of
 from acerto.web.standing import Line, Standing, standing_of
 
@@ -62,7 +62,8 @@ def board(x: Exchange) -> dict[str, Any]:
         "revisions": {line.case.id: case_revision(line.case) for line in lines},
         "limits": limits_of(suite),
         "restorable": any(agent.kind in RESTORABLE for agent in ran),
-        "failure": failure.message if failure else None,
+        "failure": for_people(failure.message) if failure else None,
+        "plain": Teller.of(standing.report.cases if standing.report else ()),
     }
 
 

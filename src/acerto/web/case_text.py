@@ -1,5 +1,8 @@
 """A test and its result in a few words, for a list or a heading."""
 
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -62,9 +65,29 @@ def gist(case: Case) -> Message:
     return joined(parts, " · ")
 
 
+def check_title(name: str) -> str:
+    return _CHECK_TITLES.get(name, name)
+
+
 def in_plain_words(trial: Trial) -> Trial:
     """With its checks named as the form names them."""
-    return replace(trial, checks=[replace(each, name=_CHECK_TITLES.get(each.name, each.name)) for each in trial.checks])
+    return replace(trial, checks=[replace(each, name=check_title(each.name)) for each in trial.checks])
+
+
+class PlainTrials(Sequence[Trial]):
+    """Trials in plain words, still read from the store only when they are asked for."""
+
+    def __init__(self, trials: Sequence[Trial]) -> None:
+        self._trials = trials
+
+    def __len__(self) -> int:
+        return len(self._trials)
+
+    def __iter__(self) -> Iterator[Trial]:
+        return map(in_plain_words, self._trials)
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index]
 
 
 def trouble(outcome: CaseReport) -> Message | None:

@@ -14,7 +14,8 @@ from acerto.model.message import say
 from acerto.run.limits import LimitReached
 from acerto.suite.editing import EditConflict
 from acerto.web.exchange import Exchange, json_reply
-from acerto.web.refusals import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unauthorized, WrongMethod, for_people
+from acerto.web.plain_words import for_people
+from acerto.web.refusals import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unauthorized, WrongMethod
 from acerto.web.safety import GUARD
 
 _log = logging.getLogger("acerto.web")

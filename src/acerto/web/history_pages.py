@@ -6,14 +6,21 @@ from aiohttp import web
 
 from acerto.model.errors import AcertoError
 from acerto.model.message import say
+from acerto.model.run import Run
 from acerto.run.version import version_of
 from acerto.web.exchange import Exchange, threaded
 from acerto.web.paging import Page
-from acerto.web.results import comparison_of, paged_runs
+from acerto.web.results import comparison_of, paged_runs, teller_of
 from acerto.web.section import Section, Tab
+from acerto.web.standing import doubt_about, latest_whole_runs
 
 routes = web.RouteTableDef()
 _TREND = 60
+
+
+def _tone(run: Run, stands: bool) -> str:
+    verdict = run.report.verdict if run.report else "neutral"
+    return verdict if stands or verdict != "pass" else "neutral"
 
 
 def _history(x: Exchange, status: int = 200, problem: str | None = None) -> web.Response:
@@ -23,6 +30,8 @@ def _history(x: Exchange, status: int = 200, problem: str | None = None) -> web.
     with suppress(AcertoError):
         current = {version_of(x.suite, agent)[0].id for agent in x.suite.agents}
         kept = x.suite.settings.limits and x.suite.settings.limits.keep_runs
+    doubts = {run.id: doubt_about(x.entry, run) for run in latest_whole_runs(x.entry).values()}
+    standing = {id for id, doubt in doubts.items() if not doubt}
     return x.page(
         "history.html",
         status,
@@ -32,6 +41,9 @@ def _history(x: Exchange, status: int = 200, problem: str | None = None) -> web.
         trend=trend,
         marks={i: run.version[:6] for i, run in enumerate(trend) if i and run.version != trend[i - 1].version},
         current=current,
+        standing=standing,
+        stale=None if standing else next(iter(doubts.values()), None),
+        tones=[_tone(run, run.id in standing) for run in trend],
         kept=kept,
         picked=x.query.get("picked"),
         problem=problem,
@@ -54,7 +66,16 @@ def compare(x: Exchange) -> web.Response:
     page = Page(len(comparison.cases), x.number("page", 1))
     shown = [row.id for row in comparison.cases[page.start : page.end]]
     outcomes = [x.store.runs.outcomes_named(run.id, shown) for run in runs]
-    return x.page("compare.html", tab="history", runs=runs, comparison=comparison, page=page, outcomes=outcomes)
+    return x.page(
+        "compare.html",
+        tab="history",
+        runs=runs,
+        comparison=comparison,
+        page=page,
+        outcomes=outcomes,
+        doubts=[doubt_about(x.entry, run) for run in runs],
+        warnings=[*map(teller_of(x, *reversed(runs)), comparison.warnings)],
+    )
 
 
 SECTION = Section(routes, tabs=(Tab("history", say("History")),))

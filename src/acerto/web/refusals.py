@@ -1,7 +1,6 @@
 """Why the workbench turns a request down. Each has the status and the code that the API gives for it."""
 
 from acerto.model.errors import UsageError
-from acerto.model.message import Message, say
 
 
 class Refusal(UsageError):
@@ -46,10 +45,3 @@ class Invalid(Refusal):
 
 class OverLimit(Refusal):
     status, code = 429, "limit"
-
-
-def for_people(message: Message) -> Message:
-    """Advice for a terminal, as advice for the pages."""
-    if message.code.startswith("{model} needs a key."):
-        return say("{model} needs an API key. Paste one under Agent, and save.", model=message.values["model"])
-    return message

@@ -1,10 +1,13 @@
 """A stored run, a page or a case at a time, and as a file."""
 
 import io
+import os
 from typing import NamedTuple
 
 from aiohttp import web
+from msgspec.structs import replace
 
+from acerto.model.case import Case
 from acerto.model.comparison import Comparison
 from acerto.model.message import clip, say
 from acerto.model.report import CaseReport, Report
@@ -12,9 +15,12 @@ from acerto.model.run import Run
 from acerto.report.formats import FORMATS
 from acerto.report.html_report import write_html
 from acerto.run.reporting import stored_case, stored_page, stored_report
+from acerto.web.case_text import PlainTrials, check_title
 from acerto.web.exchange import Exchange
 from acerto.web.paging import Page
+from acerto.web.plain_words import Teller
 from acerto.web.refusals import NotFound
+from acerto.web.standing import doubt_about
 
 
 class Download(NamedTuple):
@@ -75,13 +81,35 @@ def comparison_of(x: Exchange, *ids: str, oldest_first: bool = False) -> tuple[l
     return runs, compare(x.store, x.entry.name, runs[0].id, runs[1].id)
 
 
+def teller_of(x: Exchange, *runs: Run) -> Teller:
+    """It names each test as the first of these runs that has it did, and reads only those that it is asked for."""
+    unfinished = {case.id: case for run in runs if not run.report for case in x.store.runs.cases(run.id)}
+
+    def find(id: str) -> Case | CaseReport | None:
+        found = (x.store.runs.outcomes_named(run.id, [id]).get(id) for run in runs)
+        return next(filter(None, found), unfinished.get(id))
+
+    return Teller(find)
+
+
+def _as_the_pages_tell_it(x: Exchange, run: Run, report: Report) -> Report:
+    report = Teller.of(report.cases).report(report)
+    if doubt := doubt_about(x.entry, run):
+        (report.reasons if report.verdict == "pass" else report.warnings).insert(0, doubt)
+    report.path = report.path and report.path.removeprefix(f"{x.folder.root}{os.sep}")
+    for case in report.cases:
+        case.trials = PlainTrials(case.trials)
+    by_check = {check_title(name): group for name, group in report.summary.by_check.items()}
+    return replace(report, summary=replace(report.summary, by_check=by_check))
+
+
 def download(x: Exchange) -> web.Response:
     run, name = run_named(x), x.part("format")
     if name not in DOWNLOADS:
         raise web.HTTPNotFound
     report, out = stored_report(x.store, run), io.BytesIO()
     if name == "html":
-        write_html(report, out, x.language)
+        write_html(_as_the_pages_tell_it(x, run, report), out, x.language)
     else:
         FORMATS[name](report, out)
     disposition = f'attachment; filename="acerto-{run.id}.{DOWNLOADS[name].suffix}"'

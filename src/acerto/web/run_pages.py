@@ -6,9 +6,7 @@ from aiohttp import web
 
 from acerto.model.case import Case
 from acerto.model.errors import SuiteError
-from acerto.model.message import Message, say
-from acerto.model.report import CaseReport
-from acerto.model.run import Run
+from acerto.model.message import say
 from acerto.report.story import telling_trial
 from acerto.web import results, reviewing
 from acerto.web.agent_edits import RESTORABLE
@@ -17,7 +15,7 @@ from acerto.web.case_draft import read_draft
 from acerto.web.exchange import Exchange, threaded
 from acerto.web.running import cancel_run, start_run
 from acerto.web.section import Section
-from acerto.web.standing import SUPERSEDED, is_as_run, is_current
+from acerto.web.standing import SUPERSEDED, doubt_about
 
 routes = web.RouteTableDef()
 routes.get("/suites/{suite}/runs/{run}/report/{format}")(threaded(results.download))
@@ -38,16 +36,11 @@ def cancel(x: Exchange) -> web.Response:
     return x.redirect(x.entry.url)
 
 
-def _today(x: Exchange, run: Run, outcome: CaseReport | None = None) -> tuple[Case | None, Message | None]:
-    """The test as it is now, and why this result no longer stands. Results stay readable while a suite is broken."""
+def _case_today(x: Exchange, id: str) -> Case | None:
+    """Results stay readable while a suite is broken."""
     with suppress(SuiteError):
-        case = next((case for case in x.suite.cases if outcome and case.id == outcome.id), None)
-        if not is_current(x.suite, run):
-            return case, SUPERSEDED
-        if outcome and not (case and is_as_run(x.suite, case, outcome)):
-            return case, say("This test has been changed or deleted since this result.")
-        return case, None
-    return None, None
+        return next((case for case in x.suite.cases if case.id == id), None)
+    return None
 
 
 @routes.get("/suites/{suite}/runs/{run}")
@@ -55,12 +48,12 @@ def _today(x: Exchange, run: Run, outcome: CaseReport | None = None) -> tuple[Ca
 def whole_run(x: Exchange) -> web.Response:
     run = results.run_named(x)
     report, page = results.paged_report(x, run)
-    only, stale = x.query.get("only", ""), _today(x, run)[1]
+    only, stale = x.query.get("only", ""), doubt_about(x.entry, run)
     return x.page(
         "run.html",
         tab="history",
         run=run,
-        report=report,
+        report=results.teller_of(x, run).report(report),
         page=page,
         only=only,
         stale=stale,
@@ -76,7 +69,7 @@ def detail(x: Exchange) -> web.Response:
     outcome = results.case_named(x, run)
     trials = outcome.trials = list(outcome.trials)
     trial = trials[repeat - 1] if (repeat := x.number("repeat", 0, most=len(trials))) else telling_trial(outcome)
-    case, stale = _today(x, run, outcome)
+    case, stale = _case_today(x, outcome.id), doubt_about(x.entry, run, outcome)
     return x.page(
         "detail.html",
         tab="" if run.id == x.store.runs.latest(run.suite, 1)[0].id else "history",

@@ -1,11 +1,12 @@
 """Where a suite stands: its latest results beside today's tests, and whether those results still hold."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from acerto.model.case import Case
-from acerto.model.errors import AcertoError
+from acerto.model.errors import AcertoError, SuiteError
 from acerto.model.message import Message, plural, say
 from acerto.model.report import CaseReport, Report
 from acerto.model.run import Run
@@ -19,6 +20,7 @@ from acerto.web.job import Job
 _RUNS_SEARCHED = 100
 _TREND = 20
 SUPERSEDED = say("These results are from an earlier version of the agent. They no longer stand for the current one.")
+_SETTINGS_CHANGED = say("The suite's settings have changed since these results.")
 
 
 class Line(NamedTuple):
@@ -51,10 +53,16 @@ class Standing:
     stale: Message | None = None
     # The agent, and not only its tests, has changed since.
     superseded: bool = False
+    # The agent, the world or the judge has changed since, so no single result stands either.
+    aged: bool = False
 
     @property
     def counts(self) -> Counter[str]:
         return Counter(word for line in self.lines for word in line.words)
+
+    @property
+    def only_watches(self) -> bool:
+        return bool(self.suite.monitor) and not self.suite.cases
 
     @property
     def tests_due(self) -> int:
@@ -96,9 +104,10 @@ def standing_of(entry: Entry) -> Standing:
         standing.run, standing.report = runs[0], stored_report(store, runs[0])
     outcomes = {case.id: case for case in standing.report.cases} if standing.report else {}
     standing.lines = [_line(suite, case, outcomes.get(case.id)) for case in suite.cases]
-    if standing.run:
+    if standing.run and standing.report:
         standing.superseded = not is_current(suite, standing.run)
-        standing.stale = _staleness(standing, standing.run)
+        standing.aged = standing.superseded or not is_same_setting(suite, standing.run)
+        standing.stale = SUPERSEDED if standing.superseded else _staleness(suite, standing.run, standing.report.cases)
     return standing
 
 
@@ -135,28 +144,57 @@ def _weight(suite: Suite, case: Case | CaseReport) -> tuple[object, ...]:
     return case.critical, case.regression, case.pass_rate, suite.gate.tags.keys() & set(case.tags)
 
 
-def _staleness(standing: Standing, run: Run) -> Message | None:
-    suite = standing.suite
-    if standing.superseded:
-        return SUPERSEDED
-    if (
-        run.setting_fingerprint != setting_fingerprint(suite)
-        or run.gate != suite.gate
-        or run.repeat < suite.settings.repeat
-    ):
-        return say("The suite's settings have changed since these results.")
-    if run.state != "finished" or not standing.report:
+def is_same_setting(suite: Suite, run: Run) -> bool:
+    """Whether the world and the judge are those that the run had."""
+    return run.setting_fingerprint == setting_fingerprint(suite)
+
+
+def _staleness(suite: Suite, run: Run, outcomes: Sequence[CaseReport]) -> Message | None:
+    """For a run of the current agent."""
+    if not is_same_setting(suite, run) or run.gate != suite.gate or run.repeat < suite.settings.repeat:
+        return _SETTINGS_CHANGED
+    if run.state != "finished":
         return None
+    by_id = {outcome.id: outcome for outcome in outcomes}
     unmatched = sum(
-        outcome is None or _weight(suite, outcome) != _weight(suite, case)
-        for case, outcome, _ in standing.lines
+        not (outcome := by_id.get(case.id))
+        or not is_as_run(suite, case, outcome)
+        or _weight(suite, outcome) != _weight(suite, case)
+        for case in suite.cases
         if _is_run(case)
     )
     kept = {case.id for case in suite.cases if case.active}
-    if changed := unmatched + sum(case.id not in kept for case in standing.report.cases):
+    if changed := unmatched + len(by_id.keys() - kept):
         return plural(
             changed,
             "1 test was added, changed or removed since these results.",
             "{n} tests were added, changed or removed since these results.",
         )
     return None
+
+
+def latest_whole_runs(entry: Entry) -> dict[str | None, Run]:
+    """By agent."""
+    runs = entry.store.runs.latest(entry.name, _RUNS_SEARCHED)
+    return {run.agent: run for run in reversed(runs) if not run.filters}
+
+
+def doubt_about(entry: Entry, run: Run, outcome: CaseReport | None = None) -> Message | None:
+    """Why a run, or one result in it, doesn't stand for what is saved today."""
+    try:
+        suite = entry.suite()
+    except SuiteError:
+        return say("The suite's file has a mistake, so these results may no longer stand.")
+    if not is_current(suite, run):
+        return SUPERSEDED
+    if outcome:
+        if not any(case.id == outcome.id and is_as_run(suite, case, outcome) for case in suite.cases):
+            return say("This test has been changed or deleted since this result.")
+        if not is_same_setting(suite, run):
+            return _SETTINGS_CHANGED
+    elif run.filters:
+        return say("This run took only some of the tests, so it doesn't speak for the whole version.")
+    latest = latest_whole_runs(entry).get(run.agent, run)
+    if latest.id != run.id and latest.started >= run.started:
+        return say("There is a later run of these tests.")
+    return None if outcome else _staleness(suite, run, entry.store.runs.outcomes(run.id))

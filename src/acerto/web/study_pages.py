@@ -11,12 +11,14 @@ from acerto.run.options import read_options
 from acerto.studies.audit.engine import audit, cases_to_audit
 from acerto.studies.audit.results import Audit
 from acerto.studies.explore.engine import explore, plan_exploration, take_reach
+from acerto.studies.explore.probe import unexplorable
 from acerto.studies.explore.results import Exploration
 from acerto.studies.explore.saving import regressions_added
 from acerto.studies.latest import latest
 from acerto.studies.subject import is_outdated
 from acerto.studies.suggest import checks_added
 from acerto.web.exchange import Exchange, threaded
+from acerto.web.plain_words import Teller
 from acerto.web.refusals import Busy, Invalid, NotFound
 from acerto.web.saving import save
 from acerto.web.section import Section, Tab
@@ -50,6 +52,8 @@ def page(x: Exchange) -> web.Response:
         result=result,
         outdated=result is not None and is_outdated(result, suite),
         words=study_words,
+        plain=Teller.of(suite.cases),
+        only_variations=all(unexplorable(case) for case in suite.cases if case.active),
         agents=[agent.name for agent in suite.agents if agent.name],
         case_ids=checks.keys(),
         applied=[fix for fix in fixes if fix.check in checks.get(fix.case, ())],
@@ -107,7 +111,10 @@ def keep_finding(x: Exchange) -> web.Response:
         if not chosen:
             raise NotFound(say("That is not in the latest result. Load the page again."))
         save(x.folder, x.entry.path, [regressions_added(x.suite, x.entry.path, chosen)[0]])
-    return x.redirect(_address(x, "explore"), say("Added the regression test {id}.", id=chosen[0]["id"]))
+    return x.redirect(
+        _address(x, "explore"),
+        say("Added the regression test {id}.", id=Teller.of(x.suite.cases).name(chosen[0]["id"])),
+    )
 
 
 @routes.post("/suites/{suite}/audit/fix")
@@ -121,7 +128,7 @@ def apply_fix(x: Exchange) -> web.Response:
             raise NotFound(say("That is not in the latest result. Load the page again."))
         if fix.check not in case.expect:
             save(x.folder, x.entry.path, [checks_added(x.entry.path, case, [fix.check])])
-    return x.redirect(_address(x, "audit"), say("Added the check to {case}.", case=case.id))
+    return x.redirect(_address(x, "audit"), say("Added the check to {case}.", case=Teller.of([case]).name(case.id)))
 
 
 SECTION = Section(routes, tabs=(Tab("explore", say("Explore")),))
