@@ -18,7 +18,7 @@ SPANISH = {"Accept-Language": "es"}
 LATE = {"name": "Late <b>parcel", "messages": ["Where is order 7?"], "must_run": ["find_order"], "critical": True}
 GREEN = """() => [...document.querySelectorAll('.pass, .improved')].filter(each => {
     const tone = getComputedStyle(each).getPropertyValue('--tone');
-    return tone === getComputedStyle(each).getPropertyValue('--pass') && !each.closest('.standing.dated, .suite .dated');
+    return tone === getComputedStyle(each).getPropertyValue('--pass');
 }).length"""
 
 
@@ -132,3 +132,16 @@ def test_a_suite_that_only_watches_traffic_opens_at_its_monitor(project, workben
     page = workbench.get("/").text
     assert f'href="{SUITE}/monitor"' in page
     assert "add the first test" not in page
+
+
+def test_a_regression_test_says_which_test_it_came_from(project, shop, workbench, run):
+    workbench.post(f"/api{SUITE}/tests", LATE)
+    project.write("prompt.md", "No rule.")
+    run()
+    action = re.search(r'action="([^"]+/promote)"', workbench.get(f"{SUITE}/runs/latest/cases/2").text)[1]
+    workbench.post(action, form={}, headers=SPANISH)
+    assert "“Late <b>parcel” falló el" in shop.read_text(encoding="utf-8")
+
+
+def test_a_test_made_from_a_trace_goes_by_its_message():
+    assert Teller.of([Case(id="trace-9f2", input="Hola")]).name("trace-9f2") == "“Hola”"

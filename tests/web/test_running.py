@@ -49,6 +49,8 @@ def test_a_run_shows_its_progress_and_can_be_cancelled(workbench, held):
     page = workbench.get("/suites/shop").text
     assert "The run was cancelled." in page
     assert "3 of 5 pass" in page
+    assert '<rect class="pass" x="0.0%" width="60.0%"' in page
+    assert "not run: 2" in workbench.get("/suites/shop/runs/latest").text
 
 
 @contextmanager

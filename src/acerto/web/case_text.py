@@ -45,7 +45,7 @@ def opening(case: Case | CaseReport) -> str:
 
 def title(case: Case | CaseReport) -> str:
     """An id that a person chose says more than the message does."""
-    made_up = case.id.startswith(("test-", "case-"))
+    made_up = case.id.startswith(("test-", "case-", "trace-"))
     return clip(case.name or (opening(case) if made_up else "") or case.id, 90)
 
 
@@ -95,8 +95,10 @@ def trouble(outcome: CaseReport) -> Message | None:
     if outcome.status == "pass" or outcome.hidden:
         return None
     trial = next((trial for trial in outcome.trials if trial.status == outcome.status), None)
-    if trial is None:
-        return None
+    return cause(trial) if trial else None
+
+
+def cause(trial: Trial) -> Message | None:
     wrong = [each for each in trial.checks if each.status == trial.status and each.severity != "minor"]
     return min(wrong, key=lambda each: not each.harm).reason if wrong else trial.error
 

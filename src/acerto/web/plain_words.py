@@ -28,9 +28,12 @@ _REWORDED: dict[str, Callable[..., Message]] = {
         judge=judge,
     ),
     "This run has not finished. If": lambda: say("This run has not finished."),
-    "No trial made a call to the world.": lambda: say("The agent used none of its tools in any test."),
+    "No trial made a call to the world.": lambda: say(
+        "No test reached the simulated tools. If one should have, check that the agent uses them."
+    ),
     "No case can be explored:": lambda: say(
-        "No test says which records must change, so faults can't be tried. Tick “Also vary the request” instead."
+        "No case can be explored with faults, since none says which records must change. "
+        "Tick “Also vary the request” instead."
     ),
     "it has no `changes`, so harm": lambda: say("it doesn't say which records must change, so harm can't be told."),
     "Add a case that needs it.": lambda: say("Add a test that fails without this paragraph."),

@@ -1,9 +1,10 @@
 """What a person does with a trial: agree or disagree with its judge, or keep its failure as a regression case."""
 
-from acerto.model.message import say
+from acerto.model.message import Message, joined, say
 from acerto.model.trial import Trial, TrialKey
 from acerto.studies.labels import is_judged, labels_on, save_label
 from acerto.web.case_rules import room_for
+from acerto.web.case_text import cause, title
 from acerto.web.folder import Entry
 from acerto.web.refusals import NotFound, Refusal
 
@@ -40,11 +41,26 @@ def give_label(entry: Entry, id: str, check: int, agree: bool) -> None:
     save_label(entry.store, entry.suite(), id, check, (trial.checks[check].status == "pass") == agree, _REVIEWER)
 
 
-def make_regression(entry: Entry, id: str) -> str:
+def why_kept(entry: Entry, id: str) -> Message:
+    """The `why` of a regression test, which has no name of its own, for the reader's language."""
+    key, trial = find_trial(entry, id)
+    run, case = entry.store.runs.get(key.run), entry.store.runs.case(key.run, key.position)
+    assert run
+    failed = say(
+        "“{test}” failed on {date}, in version {version}.",
+        test=title(case),
+        date=run.started[:10],
+        version=run.label or run.version[:6],
+    )
+    reason = cause(trial) if case.split == "dev" else None
+    return joined(part for part in (case.why, failed, reason if reason and len(reason) <= 300 else None) if part)
+
+
+def make_regression(entry: Entry, id: str, why: str | None = None) -> str:
     """Gives the id of the regression case."""
     from acerto.history.promotion import promote
 
     find_trial(entry, id)
     with entry.editing:
         room_for(entry.suite(), 1)
-        return promote(entry.fresh_suite(), entry.store, id).id
+        return promote(entry.fresh_suite(), entry.store, id, why).id

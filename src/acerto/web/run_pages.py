@@ -100,7 +100,8 @@ def label(x: Exchange) -> web.Response:
 @threaded
 @back_to_list_if_refused
 def promote(x: Exchange) -> web.Response:
-    reviewing.make_regression(x.entry, x.part("trial"))
+    id = x.part("trial")
+    reviewing.make_regression(x.entry, id, x.translate(reviewing.why_kept(x.entry, id)))
     return x.redirect(x.entry.url, say("It is now a regression test."))
 
 
