@@ -48,11 +48,10 @@ def test_no_worse_blocks_again_on_a_rerun_and_on_a_filtered_run(team):
         assert (report.verdict, report.reasons) == ("fail", ["1 case got worse: b."])
 
 
-@pytest.mark.parametrize("between", ["no", "crash"])
-def test_a_case_that_gets_past_no_worse_behind_a_bad_baseline_is_named(team, between):
+def test_a_case_that_gets_past_no_worse_behind_a_bad_baseline_is_named(team):
     team.suite(gate=NO_WORSE)
     release = team.version(c="no")
-    team.version(c="no", b=between)
+    team.version(c="no", b="no")
     third = team.version(c="no", b="still no")
     assert third.verdict == "pass"
     assert noted(third.warnings, "did not pass them either: b.")

@@ -65,3 +65,10 @@ def test_what_cannot_be_known_is_null():
     assert cohen_kappa([(1, 1), (0, 0)]) == (1, None)
     assert krippendorff_alpha([[1], [0]]) is None and krippendorff_alpha([[1, 1], [1, 1]]) is None
     assert share(0, 0).rate is None
+
+
+def test_the_edges_of_each_statistic():
+    assert (share(0, 0).count, share(0, 0).total, share(1, 4).rate) == (0, 0, 0.25)
+    assert cohen_kappa([(0, 0)] * 5 + [(1, 1)] * 5 + [(0, 1)])[1][1] == 1
+    assert cohen_kappa([(0, 1)] * 5 + [(1, 0)] * 5 + [(0, 0)])[1][0] == -1
+    assert krippendorff_alpha([[0, 0], [1, 1]]) == 1

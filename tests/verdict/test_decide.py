@@ -248,3 +248,11 @@ def test_passes_with_no_call_to_the_world_in_the_whole_run_are_a_warning():
 
     assert warned(False, None) == ["No trial made a call to the world"]
     assert warned(True, False) == warned(False, True) == warned(None) == warned(False, status="error") == []
+
+
+def test_no_worse_cannot_be_told_for_a_failure_that_errored_in_the_baseline():
+    def verdict(now, before, no_worse=True):
+        return report(now, "p", before=[before, "p"], no_worse=no_worse, pass_rate=0).verdict
+
+    assert [verdict("f", "e"), verdict("p", "e"), verdict("f", "f")] == ["inconclusive", "pass", "pass"]
+    assert verdict("f", "e", no_worse=False) == "pass"

@@ -129,7 +129,7 @@ def test_only_a_flip_within_a_version_is_wavering(history, times):
     ("status", "change", "history", "slipped"),
     [
         ("fail", "same", "p|f|f", True),
-        ("fail", "unknown", "p|e|f", True),
+        ("fail", "unknown", "p|e|f", False),
         ("fail", "worse", "p|f", False),
         ("fail", "same", "f|pf", False),
         ("error", "unknown", "p|e|e", False),
@@ -137,3 +137,17 @@ def test_only_a_flip_within_a_version_is_wavering(history, times):
 )
 def test_a_failure_that_an_earlier_version_passed_has_slipped_past_the_baseline(status, change, history, slipped):
     assert slipped_past_baseline(CaseReport("a", status, change=change, history=history)) == slipped
+
+
+def test_a_check_is_counted_once_for_each_way_that_it_went():
+    def trial(status, severity="normal"):
+        return Marks(status, checks=(CheckMark("tone", status, None, severity),))
+
+    made = report(case([trial("pass"), trial("fail"), trial("error")]))
+    assert (made.summary.by_check["tone"].failed, made.warnings) == (1, [])
+    assert report(case([trial("error", "critical")])).warnings == ["A critical check could not be graded once."]
+
+
+def test_a_metric_of_zero_is_not_raised_by_errors():
+    trials = [Marks("pass", checks=(CheckMark("tone", "pass", 0.0, "normal"),))]
+    assert report(case(trials), metrics={"tone": 0.0}).verdict == "pass"

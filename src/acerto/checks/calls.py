@@ -102,6 +102,9 @@ class Calls(Check):
             return say("this check can hardly fail: `min: 0` with no `max` allows anything.")
         return None
 
+    def banned_fields(self) -> list[str]:
+        return [name for wanted in self.calls if self.negate or wanted.min == 0 for name in wanted.args]
+
     def idle_passes(self) -> bool:
         return all(wanted.min == 0 for wanted in self.calls) != self.negate
 
@@ -151,6 +154,9 @@ class NeverCalls(Check):
     def problems(self, around: Surroundings) -> list[Message]:
         return [problem for pattern in self.never_calls for problem in unknown_tool(pattern.tool, around)]
 
+    def banned_fields(self) -> list[str]:
+        return [name for pattern in self.never_calls for name in pattern.args]
+
     def idle_passes(self) -> bool:
         return not self.negate
 
@@ -185,6 +191,9 @@ class ToolsUsed(Check):
 
     def weakness(self) -> Message | None:
         return say("this check can hardly fail: its `min` is too low. Raise it.") if self.min == 0 else None
+
+    def idle_passes(self) -> bool:
+        return (self.min == 0) != self.negate
 
     def grade(self, evidence: Evidence) -> Result:
         require_calls(evidence)

@@ -78,6 +78,9 @@ class FinalState(WorldCheck):
     def problems(self, around: Surroundings) -> list[Message]:
         return super().problems(around) + [p for c in self.state for p in unknown_collection(c.in_, around)]
 
+    def banned_fields(self) -> list[str]:
+        return [name for condition in self.state if self.negate or condition.count == 0 for name in condition.where]
+
     def grade(self, evidence: Evidence) -> Result:
         self.require_world(evidence)
         final = evidence.final

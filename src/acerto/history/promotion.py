@@ -10,7 +10,7 @@ from msgspec import UNSET
 from acerto.model.case import Case
 from acerto.model.equality import FALSE_WORDS, TRUE_WORDS
 from acerto.model.errors import AcertoError, UsageError
-from acerto.model.message import Message, clip, say
+from acerto.model.message import Message, clip, joined, nearest, say
 from acerto.model.run import Run
 from acerto.model.trial import Trial, TrialKey
 from acerto.model.values import Json, Record
@@ -63,7 +63,7 @@ def promote(
         # A simulated customer would say something else next time.
         written = {k: v for k, v in written.items() if k != "user"}
         written["messages"] = [{"say": turn.input} for turn in trial.turns if not turn.delivery]
-    dropped = {*labels, "name", "active", "pass_rate", "generated"}
+    dropped = {*labels, "active", "pass_rate", "generated"}
     promoted = save_case(suite, labels | {key: value for key, value in written.items() if key not in dropped}, file)
     notes = list(promoted.notes)
     if source is None:
@@ -117,11 +117,14 @@ def _find(suite: Suite, store: Store, name: str) -> tuple[Run, Case, Trial]:
     key = TrialKey.parse(name) if name.isprintable() else None
     if key and (run := store.runs.get(key.run)) and run.suite == suite.name and (trial := store.trials.get(key)):
         return run, store.runs.cases(run.id)[key.position], trial
+    ids = []
     for run in store.runs.latest(suite.name, 1):
         for position, case in enumerate(store.runs.cases(run.id)):
+            ids.append(case.id)
             if case.id == name and (trials := list(store.trials.of_case(run.id, position))):
                 return run, case, min(trials, key=lambda trial: (not trial.harm, trial.status != "fail"))
-    raise NoSuchTrial(say("`{name}` is neither a stored trial nor a case of the latest run.", name=name))
+    missing = say("`{name}` is neither a stored trial nor a case of the latest run.", name=name)
+    raise NoSuchTrial(joined([missing, nearest(name, ids[:5000])]) if ids and name not in ids else missing)
 
 
 def _free_id(suite: Suite, id: str) -> str:

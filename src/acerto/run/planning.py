@@ -14,7 +14,7 @@ from acerto.run.baseline import Baseline, find_baseline
 from acerto.run.limits import claim_run
 from acerto.run.options import Options
 from acerto.run.resume import Progress, cases_to_resume, run_to_resume
-from acerto.run.selection import select_cases
+from acerto.run.selection import select_cases, why_none_chosen
 from acerto.run.version import fingerprint_of, is_opaque, setup_of, version_of
 from acerto.store.store import Store
 from acerto.suite.agent_reader import NamedAgent
@@ -85,6 +85,8 @@ def plan_run(suite: Suite, store: Store, options: Options) -> Plan:
     run.path, run.reveal = str(suite.path) if suite.path else None, options.reveal
     run.setup, run.keep_runs = setup, suite.settings.limits.keep_runs if suite.settings.limits else None
     run.warnings, run.hints = _warnings(suite, run, cases), []
+    if not cases:
+        run.warnings += suite.secrets.mask(why_none_chosen(suite, options))
     if suite.judge:
         from acerto.run.judge_notes import judge_warnings
 
@@ -98,6 +100,13 @@ def plan_run(suite: Suite, store: Store, options: Options) -> Plan:
     if options.resume and not earlier:
         run.warnings.append(say("There was no run of this version to resume, so this is a new one."))
     progress = Progress.of(store, run) if earlier else Progress()
+    if progress.graded and is_opaque(agent, version):
+        run.warnings.append(
+            say(
+                "--resume kept earlier results, and can't tell whether the agent has changed since. "
+                "If it has, run again without --resume."
+            )
+        )
     baseline = find_baseline(store, run, options.baseline, suite.cases)
     return Plan(suite, agent, run, cases, progress, baseline, version, contents, earlier is not None)
 

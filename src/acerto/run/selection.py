@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 
 from acerto.model.case import Case
 from acerto.model.errors import UsageError
-from acerto.model.message import joined, nearest, say
+from acerto.model.message import Message, joined, nearest, say
 from acerto.run.options import Options
 from acerto.run.reporting import stored_report
 from acerto.store.runs import by_start
@@ -15,17 +15,18 @@ _RUNS_SEARCHED = 50
 
 
 def select_cases(suite: Suite, options: Options, store: Store) -> list[Case]:
-    cases = [case for case in suite.cases if case.active and options.split in ("all", case.split)]
+    cases = _of_split(suite, options)
     if options.case:
         named = [_named(pattern, cases, suite) for pattern in options.case]
         # One mistyped name among several must not pass in silence. With none found, no case runs.
         if any(named) and not all(named):
-            pattern = options.case[named.index(set())]
-            missing = say("No active case of this split is named `{name}`.", name=pattern)
-            raise UsageError(joined([missing, nearest(pattern, [case.id for case in cases[:5000]])]))
+            raise UsageError(_no_such_case(options.case[named.index(set())], cases))
         wanted = set().union(*named)
         cases = [case for case in cases if case.id in wanted]
     if options.tag:
+        tags = {tag for case in suite.cases for tag in case.tags}
+        if (unknown := [tag for tag in options.tag if tag not in tags]) and len(unknown) < len(options.tag):
+            raise UsageError(_no_such_tag(unknown[0], tags))
         cases = [case for case in cases if not set(options.tag).isdisjoint(case.tags)]
     if options.failed:
         unwell = _not_passing(store, suite.name, suite.agent(options.agent).name)
@@ -33,6 +34,28 @@ def select_cases(suite: Suite, options: Options, store: Store) -> list[Case]:
     if shard := options.shard_numbers():
         cases = cases[shard[0] - 1 :: shard[1]]
     return cases
+
+
+def why_none_chosen(suite: Suite, options: Options) -> list[Message]:
+    cases = _of_split(suite, options)
+    tags = {tag for case in suite.cases for tag in case.tags}
+    return [
+        *(_no_such_case(pattern, cases) for pattern in options.case or () if not _named(pattern, cases, suite)),
+        *(_no_such_tag(tag, tags) for tag in options.tag or () if tag not in tags),
+    ]
+
+
+def _of_split(suite: Suite, options: Options) -> list[Case]:
+    return [case for case in suite.cases if case.active and options.split in ("all", case.split)]
+
+
+def _no_such_case(pattern: str, cases: list[Case]) -> Message:
+    missing = say("No active case of this split is named `{name}`.", name=pattern)
+    return joined([missing, nearest(pattern, [case.id for case in cases[:5000]])])
+
+
+def _no_such_tag(tag: str, tags: set[str]) -> Message:
+    return joined([say("No case has the tag `{name}`.", name=tag), nearest(tag, sorted(tags))])
 
 
 def _not_passing(store: Store, suite: str, agent: str | None) -> set[str]:

@@ -1,6 +1,5 @@
 """The version of an agent: a hash of all that makes it what it is."""
 
-import glob
 import os
 from hashlib import sha256
 from pathlib import Path
@@ -18,11 +17,11 @@ from acerto.run.git import commit_of
 from acerto.run.options import Options
 from acerto.suite.agent_reader import NamedAgent
 from acerto.suite.functions import source_file
+from acerto.suite.globs import matching_files
 from acerto.suite.suite import Suite
 
 # A larger file is part of the hash, and is not kept.
 _LARGEST_KEPT = 2 * MB
-_NEVER_WATCHED = frozenset({"__pycache__", ".acerto", ".git"})
 
 
 def digest_of(value: Json) -> str:
@@ -58,23 +57,16 @@ def may_keep(path: Path, content: bytes, secrets: Secrets) -> bool:
     return secrets.mask_text(text) == text
 
 
-def _matching(pattern: str, folder: Path) -> list[Path]:
-    # pathlib's own glob takes neither `..` nor an absolute pattern.
-    matches = [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
-    found = [file for match in matches for file in (match.rglob("*") if match.is_dir() else [match])]
-    return [file for file in found if file.is_file() and _NEVER_WATCHED.isdisjoint(file.parts)]
-
-
 def watched_names(folder: Path, watch: Json) -> set[str]:
     """The files that `watch`, as it is written in a suite, takes in now."""
     patterns = watch if isinstance(watch, list) else [] if watch is None else [watch]
-    return {_name_of(file, folder) for pattern in patterns for file in _matching(str(pattern), folder)}
+    return {_name_of(file, folder) for pattern in patterns for file in matching_files(str(pattern), folder)}
 
 
 def _watched(suite: Suite, agent: NamedAgent) -> list[Path]:
     watched = []
     for pattern in agent.spec.watch:
-        if not (found := _matching(pattern, suite.folder)):
+        if not (found := matching_files(pattern, suite.folder)):
             raise UsageError(
                 say("`watch: {pattern}` matches no file. Paths are relative to the suite.", pattern=pattern)
             )

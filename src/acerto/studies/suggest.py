@@ -85,7 +85,7 @@ def _proposed(case: Case, trials: list[Trial], lacks: list[str]) -> tuple[list[C
 def checks_added(path: Path, case: Case, checks: Sequence[CheckData]) -> Edit:
     """The edit that adds the checks to the case's own `expect`, in its file."""
     if case.row is not None:
-        raise UsageError(say("A row of a table can't hold checks. Put them in the suite's `expect`, with fields."))
+        raise UsageError(say("A row of a table can't hold checks."))
     own = written_case(path, case).get("expect")
     # In a mapping, an option such as `not` or `at` would reach the new checks too.
     if isinstance(own, dict) and own.keys() <= CHECKS.keys() - {key for check in checks for key in check}:

@@ -29,7 +29,10 @@ class CaseRules:
     world: WorldPlan | None
 
     def apply(self, case: Case, checks: Sequence[CheckSpec], path: KeyPath, found: Findings) -> None:
-        if not checks:
+        if not checks and case.row and not any(fold(header) == "expected" for header in case.row):
+            advice = say("If a column holds the right answer, name it in the suite: `columns: {{HEADER: expected}}`.")
+            found.problem(path, joined([say("this case has no check, so it could never fail."), advice]))
+        elif not checks:
             found.problem(
                 path,
                 say("this case has no check, so it could never fail. Fill in `expected`, or add `expect`."),

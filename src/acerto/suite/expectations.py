@@ -1,13 +1,13 @@
 """An `expect` as it is written, to a list of single, valid checks."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from msgspec import UNSET
 
 from acerto.model.case import Case, CheckData
-from acerto.model.message import joined, nearest, say
+from acerto.model.message import Message, joined, listed, nearest, say
 from acerto.model.values import Json
 from acerto.suite.kinds import CheckSpec, Surroundings
 from acerto.suite.template import UnknownField, case_values, fields_in, render
@@ -15,6 +15,19 @@ from acerto.suite.validation import Findings, keys_of
 from acerto.suite.yaml_reader import KeyPath
 
 _OPTIONS = ("at", "not", "min", "name", "severity", "ignore_case", "ordered")
+
+
+def misspelt_fields(spec: CheckSpec, around: Surroundings) -> Iterator[Message]:
+    for name in spec.banned_fields():
+        if name not in around.fields:
+            from difflib import get_close_matches
+
+            for close in get_close_matches(name[:100], around.fields, n=1, cutoff=0.8):
+                yield say(
+                    "the world has no field `{name}`, so this may never fail. Did you mean `{close}`?",
+                    name=name,
+                    close=close,
+                )
 
 
 @dataclass
@@ -59,6 +72,9 @@ class ExpectReader:
             else:
                 hint = nearest(key, [*self.kinds, *known])
                 found.problem((*path, key), joined([say("unknown check `{key}`.", key=key), hint]))
+        if len(keys) > 1 and entry.get("not"):
+            message = say("`not` would turn each of {keys} around. List them, one check an entry.", keys=listed(keys))
+            found.problem((*path, "not"), message)
         if not keys and not strays:
             found.problem(path, say("this entry has no check in it. Add one, such as `contains`."))
         return [({key: entry[key]} | {o: entry[o] for o in entry if o in accepted[key]}, path) for key in keys]
@@ -72,6 +88,8 @@ class ExpectReader:
             found.problem((*path, spec.key), message)
         if weakness := spec.weakness():
             found.doubt((*path, spec.key), weakness)
+        for message in misspelt_fields(spec, self.around):
+            found.doubt((*path, spec.key), message)
         into.data.append(data)
         into.specs.append(spec)
 

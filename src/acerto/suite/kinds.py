@@ -24,6 +24,8 @@ class Surroundings:
     tools: frozenset[str] | None = None
     collections: frozenset[str] | None = None
     has_judge: bool = False
+    # Names that the world's records and tools are known to use. An agent may use others.
+    fields: frozenset[str] = frozenset()
 
 
 class CheckSpec(Spec):
@@ -43,6 +45,10 @@ class CheckSpec(Spec):
     def weakness(self) -> Message | None:
         """Why this check can hardly fail, if so."""
         return None
+
+    def banned_fields(self) -> list[str]:
+        """The fields that pick out what must not happen. Misspelt, they pick nothing, and the check passes."""
+        return []
 
     def idle_passes(self) -> bool:
         """Whether an agent that does nothing and says nothing would pass it."""

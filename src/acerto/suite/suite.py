@@ -11,6 +11,7 @@ from acerto.model.secrets import Secrets
 from acerto.suite.agent_reader import NamedAgent
 from acerto.suite.document import Document
 from acerto.suite.environment import Environment
+from acerto.suite.globs import matching_files
 from acerto.suite.kinds import Surroundings
 from acerto.suite.model_spec import JudgeSpec
 from acerto.suite.monitor_spec import MonitorSpec
@@ -60,7 +61,9 @@ class Suite:
     def input_files(self) -> list[Path | None]:
         """The files that it is made of, which no report may overwrite."""
         named = Source(self.document, self.folder, self.path).named_files()
-        return [*named, *self.case_files, *(f for a in self.agents for f in a.spec.own_files(self.folder))]
+        specs = [agent.spec for agent in self.agents]
+        watched = [file for spec in specs for pattern in spec.watch for file in matching_files(pattern, self.folder)]
+        return [*named, *self.case_files, *watched, *(file for spec in specs for file in spec.own_files(self.folder))]
 
     def require(self, *sections: str) -> None:
         """Stop unless the variables of these sections are set."""

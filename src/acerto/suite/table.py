@@ -1,5 +1,6 @@
 """A table: its header found, and its rows checked against it."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -81,6 +82,14 @@ def _header_index(rows: list[list[str]], is_known: Callable[[str], bool]) -> int
     return next((index for index, row in enumerate(rows) if _width(row) > 1), 0)
 
 
+def _holds_a_row(cell: str, width: int) -> bool:
+    """Between two stray quotes lie the rest of one row and the start of another, with their delimiters."""
+    lines = cell.split("\n")
+    # Prose has a space after its commas.
+    bare = [[len(re.findall(f"[{mark}](?! )(?!$)", line)) for line in lines] for mark in ",;\t|"]
+    return any(counts[0] + counts[-1] == width - 1 and set(counts[1:-1]) <= {width - 1} for counts in bare)
+
+
 def _fill(table: Table, header: list[str], rows: list[tuple[int, list[str]]]) -> None:
     seen: dict[str, str] = {}
     for name in filter(None, header):
@@ -92,6 +101,13 @@ def _fill(table: Table, header: list[str], rows: list[tuple[int, list[str]]]) ->
     width, all_named = len(header), all(header)
     short = []
     for number, row in rows:
+        if width > 2 and (cell := next((cell for cell in row if "\n" in cell and _holds_a_row(cell, width)), None)):
+            message = say(
+                'a cell of row {n} seems to hold whole rows, which will not run. Look for a stray quote: "{cell}".',
+                n=number,
+                cell=clip(cell, 60),
+            )
+            table.notes.append(message)
         if row == header:
             table.problems.append(Problem(table.place(number), say("repeats the header. Delete it.")))
             continue

@@ -11,6 +11,7 @@ from acerto.model.values import Json
 from acerto.suite.cells import cell_reader, yes_or_no
 from acerto.suite.spec import Invalid
 from acerto.suite.table import Table, fold
+from acerto.suite.table_doubts import unclaimed_roles
 from acerto.suite.validation import Findings
 
 ROLES = ("id", "case", "name", "why", "tags", "input", "expected", "critical", "regression", "split", "active")
@@ -74,6 +75,8 @@ def column_roles(table: Table, columns: Mapping[str, str], found: Findings) -> d
 def table_cases(table: Table, columns: Mapping[str, str], found: Findings) -> Iterator[Case]:
     """Cases with no checks yet. `found` places a path by its first part, the row's number."""
     roles = column_roles(table, columns, found)
+    for doubt in unclaimed_roles(table, roles, columns):
+        found.doubt((table.header_row,), doubt)
     kinds = {fold(header): kind for header, kind in columns.items()}
     plan: list[tuple[str, str | None, Callable[[str], Json]]] = []
     for header, role in roles.items():

@@ -1,6 +1,8 @@
 """A checked world: its tools, and the state that every trial starts from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +18,7 @@ from acerto.suite.yaml_reader import KeyPath
 if TYPE_CHECKING:
     from acerto.suite.openapi.api import Api
 
+_RECORDS_SAMPLED = 100
 # The faults that each option means something for.
 _FAULT_OPTIONS = {
     "status": ("fail", "rate_limit", "lose_response"),
@@ -43,7 +46,16 @@ class WorldPlan:
         names: frozenset[str] | None = frozenset(self.base)
         if external := self.spec.external:
             names = frozenset([*self.base, *external.snapshot.tables]) if external.snapshot.sql else None
-        return replace(around, tools=frozenset(self.tools), collections=names)
+        return replace(around, tools=frozenset(self.tools), collections=names, fields=frozenset(self._field_names()))
+
+    def _field_names(self) -> Iterator[str]:
+        for collection in self.base.values():
+            for record in islice(collection.records.values(), _RECORDS_SAMPLED):
+                yield from record
+        for tool in self.tools.values():
+            yield from tool.rules
+            if isinstance(properties := (tool.parameters or {}).get("properties"), dict):
+                yield from properties
 
     def case_state(self, case: Case, path: KeyPath, found: Findings) -> dict[str, Collection]:
         return read_state(case.state, Path(), path, found, self.base)

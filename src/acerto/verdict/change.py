@@ -29,7 +29,7 @@ def history_of(case: CaseReport, before: Outcome | None, same_version: bool) -> 
 
 def slipped_past_baseline(case: CaseReport) -> bool:
     """A blocked version is the next one's baseline, so a second edit can carry a broken case through `no_worse`."""
-    return case.status == "fail" and case.change in ("same", "unknown") and "p" in case.history.rpartition("|")[0]
+    return case.status == "fail" and case.change == "same" and "p" in case.history.rpartition("|")[0]
 
 
 def wavering(history: str) -> int:

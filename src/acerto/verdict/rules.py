@@ -53,6 +53,15 @@ def apply_rules(rules: Rules, tally: Tally, summary: Summary, default_rate: floa
         yield from _lower_bound(others, default_rate if rules.pass_rate is None else rules.pass_rate)
     if rules.no_worse and (worse := [case.id for case in tally.cases if case.change == "worse"]):
         yield "broken", plural(len(worse), "1 case got worse: {ids}.", "{n} cases got worse: {ids}.", ids=listed(worse))
+    if rules.no_worse and (unknown := [c.id for c in tally.cases if c.status == "fail" and c.change == "unknown"]):
+        yield (
+            "unsure",
+            say(
+                "`no_worse` can't be checked: the baseline has only errors for what fails now: {ids}. "
+                "Name another run with --baseline.",
+                ids=listed(unknown),
+            ),
+        )
     tagged = by_tag(tally.cases) if rules.tags else {}
     for tag, bar in rules.tags.items():
         yield from _rate(tagged.get(tag, []), bar, say("The score of tag {tag}", tag=tag))

@@ -52,5 +52,6 @@ def command(suite: str, strict: bool) -> int:
         *(f"{n} {word}" for word, n in counts.items() if n),
     ]
     parts += [f"{len(doubts)} warning{'s' * (len(doubts) != 1)}"] if doubts else []
-    screen.line(("OK", "bold green"), f"  {opened.name}: {', '.join(parts)}.")
-    return 2 if strict and doubts else 0
+    refused = strict and doubts
+    screen.line(("NOT OK", "bold red") if refused else ("OK", "bold green"), f"  {opened.name}: {', '.join(parts)}.")
+    return 2 if refused else 0

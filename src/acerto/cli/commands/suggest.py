@@ -57,5 +57,10 @@ def command(suite: str, run: str | None, accepted: bool, **given: Any) -> int:
         screen.line(f"Run {result.run} gives nothing to propose.")
     elif not accepted:
         screen.line(f"This is what the agent did in run {result.run}. Where it is right, `--accept` writes it.")
+    if any(cases[each.case].row is not None for each in result.suggestions):
+        screen.line(
+            "A table's rows can't hold checks. Put one in the suite's `expect`, with `{{column}}` for what varies. Or "
+            'give each row its changes as JSON: `columns: {expected: json}` and `expect: {changes: "{{expected}}"}`.'
+        )
     print_written(outputs)
     return 2 if refused else 0

@@ -33,6 +33,11 @@ def explain_survivor(saboteur: Saboteur, escapes: list[Escape]) -> None:
     if check:
         saboteur.fix = Fix(escape.case.id, check, as_line(check))
         saboteur.advice = say("Add this to the `expect` of {case}:", case=escape.case.id)
+        if escape.case.row is not None:
+            saboteur.advice = say(
+                "{case} is a row of a table. Add this to the suite's `expect`, with `{{{{column}}}}` for what varies:",
+                case=escape.case.id,
+            )
     else:
         saboteur.advice = say("Add a case whose right answer is a different one.")
 
