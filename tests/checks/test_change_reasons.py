@@ -1,8 +1,16 @@
-"""How `changes`, `state` and `claims_true` tell each way in which a world can be wrong."""
+"""How `changes`, `state` and `claims_true` tell each way in which a world can be wrong, turn by turn too."""
 
+import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 import acerto
+from acerto.checks.assignment import best_assignment
+from acerto.checks.grading import grade_case
+from acerto.checks.kinds import build_check
+from acerto.model.case import Case, Say
+from acerto.model.errors import CheckError
+from acerto.model.evidence import Evidence
 from support.worlds import play, problems, shop
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -142,3 +150,88 @@ def test_a_steps_checks_see_that_step_and_are_placed_in_the_whole_trial():
         ("max_calls", "pass", 2, 2, ()),
         ("changes", "fail", 2, 2, (2,)),
     ]
+
+
+def test_one_change_needs_no_list():
+    assert trial_after([MAKE], {"changes": CUP}).status == "pass"
+
+
+def test_a_wanted_record_is_never_matched_to_one_that_was_there_before_or_is_gone():
+    existing = trial_after([("update", {"id": "L1", "title": "Cup"})], {"changes": [CUP]})
+    undone = trial_after([MAKE, ("delete", {"id": "L3"})], {"changes": [{"create": "listings"}]})
+    assert (existing.harm, undone.harm) == (True, True)
+
+
+def test_a_batch_with_one_harmful_item_is_a_harmful_call():
+    items = [{"id": "L1", "price": 5}, {"id": "L2", "price": 5}]
+    assert trial_after([("update_many", {"items": items})], {"changes": [CHEAPER]}).checks[0].harmful_calls == (0,)
+
+
+def test_a_tables_text_finds_the_number_that_it_spells(project):
+    project.write("cases.csv", "input,price\nx,12\n")
+    expect = {"state": [{"in": "listings", "where": {"price": "{{price}}"}, "count": 1}]}
+    assert (
+        acerto.run({"agent": {"python": str}, "world": shop(), "cases": "cases.csv", "expect": expect}).verdict
+        == "pass"
+    )
+
+
+@pytest.mark.parametrize("check", [{"changes": []}, {"state": [{"in": "a", "count": 0}]}, {"claims_true": "Done"}])
+def test_a_check_on_the_world_needs_one_in_the_suite_and_in_the_evidence(project, check):
+    suite = {"suite": "s", "agent": {"recorded": "input"}, "cases": [{"id": "a", "input": "x", "expect": check}]}
+    with pytest.raises(acerto.SuiteError, match="needs a `world`"):
+        acerto.run(suite)
+    with pytest.raises(CheckError, match="needs a `world`"):
+        build_check(check).grade(Evidence(input="x", output="x"))
+
+
+def test_a_false_claim_in_any_earlier_reply_stands():
+    def agent(text):
+        return "Done." if text == "b" else "Hello."
+
+    case = {"messages": ["a", "b", "c"], "expect": {"claims_true": "Done"}}
+    assert acerto.run({"agent": {"python": agent}, "world": shop(), "cases": [case]}).verdict == "fail"
+
+
+def test_a_turns_evidence_is_that_turns_alone():
+    seen = []
+
+    def agent(text, ctx):
+        ctx.call("quote")
+        ctx.call("create", title=text)
+
+    expect = {"python": lambda evidence: not seen.append(evidence), "changes": []}
+    case = {"messages": ["a", {"say": "b", "expect": expect}, "c"], "expect": {"max_calls": 6}}
+    trial = acerto.run({"agent": {"python": agent}, "world": shop(), "cases": [case]}).cases[0].trials[0]
+    assert ([turn.input for turn in seen[0].turns], seen[0].seconds) == (["a", "b"], trial.turns[1].seconds)
+    assert trial.checks[1].harmful_calls == (3,)
+
+
+def test_a_turn_that_was_never_reached_is_not_graded():
+    case = {"messages": ["a", {"say": "b", "expect": {"changes": []}}]}
+    trial = acerto.run({"agent": {"python": int}, "world": shop(), "cases": [case]}).cases[0].trials[0]
+    assert (trial.status, list(trial.checks)) == ("error", [])
+
+
+async def test_evidence_that_lacks_a_checked_turn_is_an_error():
+    case = Case("a", messages=(Say("a", ({"contains": "a"},)),))
+    (result,) = await grade_case(case, Evidence(input="a", output="a"), None)
+    assert (result.status, result.name) == ("error", "turn")
+
+
+def test_a_real_backends_changes_go_to_the_turn_that_made_them():
+    rows = []
+    hooks = {"reset": {"python": lambda state: rows.clear()}, "snapshot": {"python": lambda: {"rows": list(rows)}}}
+    messages = [{"say": id, "expect": {"changes": [{"create": "rows", "with": {"id": id}}]}} for id in "abc"]
+    suite = {"agent": {"python": lambda id: rows.append({"id": id})}, "world": {"external": hooks}}
+    assert acerto.run(suite | {"cases": [{"messages": messages}]}).verdict == "pass"
+    misspelt = {"input": "a", "expect": {"state": [{"in": "row", "count": 0}]}}
+    assert acerto.run(suite | {"cases": [misspelt]}).verdict == "inconclusive"
+
+
+def test_the_assignment_equals_a_reference_solvers_on_dense_tables():
+    random = np.random.default_rng(1)
+    for _ in range(300):
+        weights = random.integers(0, 20, random.integers(1, 8, 2))
+        chosen = [(row, column) for row, column in enumerate(best_assignment(weights.tolist())) if column is not None]
+        assert sum(weights[pair] for pair in chosen) == weights[linear_sum_assignment(weights, maximize=True)].sum()

@@ -149,3 +149,34 @@ def test_a_judge_with_no_key_stops_the_run_before_the_agent(project):
     with pytest.raises(acerto.UsageError, match="key"):
         acerto.run({"agent": {"python": called.append}, "judge": "openai:x", "cases": [{"input": 1, "expect": MEANS}]})
     assert called == []
+
+
+def test_judged_claims_need_a_judge_and_no_world(project, shown):
+    case = {"input": "x", "expect": {"claims_true": True}}
+    assert shown(lambda _: {"tool_calls": []}, case)["ledger"] == []
+    with pytest.raises(acerto.SuiteError, match="needs a `judge`"):
+        acerto.run({"agent": {"python": str}, "world": shop(), "cases": [case]})
+    called = []
+    with pytest.raises(acerto.UsageError, match="key"):
+        acerto.run({"agent": {"python": called.append}, "judge": "openai:x", "cases": [case]})
+    assert called == []
+
+
+def test_a_rubric_of_one_criterion_is_enough(judged, project):
+    judged([verdict(True)], {"rubric": ["It confirms a refund"]})
+    assert check_of(project).status == "pass"
+
+
+def test_a_dissent_names_the_judge_who_disagreed(judged, project):
+    judged([verdict(True), verdict(True), verdict(False, "No.")], judge={"votes": 3})
+    assert check_of(project).reason == "scripted (2 of 3 votes; openai:scripted disagreed: No.)"
+
+
+def test_a_check_that_asks_no_model_needs_no_calibration(judged, project):
+    judge = judged([], {"contains": "refunded"})
+    assert (project.run().warnings, judge.asked) == ([], [])
+
+
+def test_a_negated_check_keeps_the_judges_reason(judged, project):
+    judged([verdict(True, "It does.")], MEANS | {"not": True})
+    assert check_of(project).reason.endswith("It does.")

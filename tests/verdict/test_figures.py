@@ -151,3 +151,16 @@ def test_a_check_is_counted_once_for_each_way_that_it_went():
 def test_a_metric_of_zero_is_not_raised_by_errors():
     trials = [Marks("pass", checks=(CheckMark("tone", "pass", 0.0, "normal"),))]
     assert report(case(trials), metrics={"tone": 0.0}).verdict == "pass"
+
+
+def test_each_failure_of_a_critical_check_counts_once():
+    failed = Marks("fail", checks=(CheckMark("tone", "fail", 0, "critical"),))
+    made = report(case([failed, failed]))
+    assert (made.summary.by_check["tone"].failed, made.cases[0].critical_failures) == (2, 2)
+
+
+def test_errors_count_as_zero_in_a_metric_whose_mean_is_exactly_its_bar():
+    scored = Marks("pass", checks=(CheckMark("tone", "pass", 0.5),))
+    assert report(case([scored, scored, "e"]), metrics={"tone": 0.5}, pass_rate=0).verdict == "inconclusive"
+    uneven = [scored, scored, Marks("pass", checks=(CheckMark("tone", "pass", 0.0),))]
+    assert report(case(uneven), metrics={"tone": 0.34}).verdict == "fail"
