@@ -159,8 +159,8 @@ def test_each_failure_of_a_critical_check_counts_once():
     assert (made.summary.by_check["tone"].failed, made.cases[0].critical_failures) == (2, 2)
 
 
-def test_errors_count_as_zero_in_a_metric_whose_mean_is_exactly_its_bar():
+def test_an_error_weighs_as_much_as_a_score_in_a_metric():
     scored = Marks("pass", checks=(CheckMark("tone", "pass", 0.5),))
     assert report(case([scored, scored, "e"]), metrics={"tone": 0.5}, pass_rate=0).verdict == "inconclusive"
-    uneven = [scored, scored, Marks("pass", checks=(CheckMark("tone", "pass", 0.0),))]
-    assert report(case(uneven), metrics={"tone": 0.34}).verdict == "fail"
+    perfect = Marks("pass", checks=(CheckMark("tone", "pass", 1.0),))
+    assert report(case([perfect, "e"]), metrics={"tone": 0.6}, pass_rate=0).verdict == "inconclusive"
