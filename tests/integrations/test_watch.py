@@ -21,8 +21,7 @@ def test_each_save_runs_todays_files_and_a_mistake_does_not_end_it(project):
         wait_until(lambda: log.read_text().count("Watching") > runs)
         return log.read_text().rpartition("changed.")[2]
 
-    # The report lands in a watched folder, and must not set off another run.
-    with running([*ACERTO, "run", "suite.yaml", "--watch", "--json", "parts/out.json"], log) as watcher:
+    with running([*ACERTO, "run", "suite.yaml", "--watch", "--json", "out.json"], log) as watcher:
         wait_until(lambda: "Watching" in log.read_text())
         assert "PASS" in log.read_text()
         assert "FAIL" in after("parts/word.py", "WORD = 'no'\n")
@@ -31,7 +30,7 @@ def test_each_save_runs_todays_files_and_a_mistake_does_not_end_it(project):
         watcher.send_signal(signal.SIGINT)
         assert watcher.wait(90) == 1
     assert log.read_text().count("Watching") == 4
-    assert json.loads((project / "parts/out.json").read_text())["cases"][0]["expected"] == "maybe"
+    assert json.loads((project / "out.json").read_text())["cases"][0]["expected"] == "maybe"
 
 
 def test_an_agent_that_writes_to_a_watched_file_is_not_run_without_end(project):

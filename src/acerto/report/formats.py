@@ -29,7 +29,11 @@ def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path | None]) -> Non
     existing = [target for target in targets if target.exists()]
     for file in inputs if existing else ():
         if file and file.exists() and any(map(file.samefile, existing)):
-            raise UsageError(say("{path} is an input, and is never overwritten. Name another file.", path=file.name))
+            raise UsageError(
+                say(
+                    "{path} is an input or a watched file, and is never overwritten. Name another file.", path=file.name
+                )
+            )
 
 
 def write_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
