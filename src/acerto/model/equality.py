@@ -20,6 +20,11 @@ def normal(text: str, ignore_case: bool = False) -> str:
     return unicodedata.normalize("NFC", text.casefold()) if ignore_case else text
 
 
+def ascii_lower(text: str) -> str:
+    """In small letters, with no accents and nothing else outside ASCII."""
+    return unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+
+
 def same(wanted: Json, got: Json, *, from_table: bool = False, ignore_case: bool = False) -> bool:
     """Equality as JSON sees it: 7 is 7.0, `true` is not 1, and text is trimmed and normalised.
 

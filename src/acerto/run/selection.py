@@ -24,9 +24,8 @@ def select_cases(suite: Suite, options: Options, store: Store) -> list[Case]:
         wanted = set().union(*named)
         cases = [case for case in cases if case.id in wanted]
     if options.tag:
-        tags = {tag for case in suite.cases for tag in case.tags}
-        if (unknown := [tag for tag in options.tag if tag not in tags]) and len(unknown) < len(options.tag):
-            raise UsageError(_no_such_tag(unknown[0], tags))
+        if (unknown := _unknown_tags(suite, options)) and len(unknown) < len(options.tag):
+            raise UsageError(unknown[0])
         cases = [case for case in cases if not set(options.tag).isdisjoint(case.tags)]
     if options.failed:
         unwell = _not_passing(store, suite.name, suite.agent(options.agent).name)
@@ -38,10 +37,9 @@ def select_cases(suite: Suite, options: Options, store: Store) -> list[Case]:
 
 def why_none_chosen(suite: Suite, options: Options) -> list[Message]:
     cases = _of_split(suite, options)
-    tags = {tag for case in suite.cases for tag in case.tags}
     return [
         *(_no_such_case(pattern, cases) for pattern in options.case or () if not _named(pattern, cases, suite)),
-        *(_no_such_tag(tag, tags) for tag in options.tag or () if tag not in tags),
+        *_unknown_tags(suite, options),
     ]
 
 
@@ -54,8 +52,13 @@ def _no_such_case(pattern: str, cases: list[Case]) -> Message:
     return joined([missing, nearest(pattern, [case.id for case in cases[:5000]])])
 
 
-def _no_such_tag(tag: str, tags: set[str]) -> Message:
-    return joined([say("No case has the tag `{name}`.", name=tag), nearest(tag, sorted(tags))])
+def _unknown_tags(suite: Suite, options: Options) -> list[Message]:
+    tags = {tag for case in suite.cases for tag in case.tags}
+    return [
+        joined([say("No case has the tag `{name}`.", name=tag), nearest(tag, sorted(tags))])
+        for tag in options.tag or ()
+        if tag not in tags
+    ]
 
 
 def _not_passing(store: Store, suite: str, agent: str | None) -> set[str]:

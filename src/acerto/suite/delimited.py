@@ -11,7 +11,7 @@ from acerto.model.ceilings import FILE_BYTES, TABLE_CELLS, TABLE_ROWS
 from acerto.model.errors import SuiteError
 from acerto.model.message import say
 
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*(\r\n|\r|\n)', re.IGNORECASE)
 _SAMPLE_ROWS = 30
 
@@ -26,7 +26,7 @@ def read_delimited(text: str, name: str, is_known: Callable[[str], bool]) -> lis
         delimiter, text = declared[1], text[declared.end() :]
     else:
         head = text[:1_000_000]
-        candidates = "\t,;|" if name.lower().endswith((".tsv", ".tab")) else _DELIMITERS
+        candidates = "\t,;|" if name.lower().endswith((".tsv", ".tab")) else DELIMITERS
         delimiter = max(candidates, key=lambda candidate: _fit(head, candidate, is_known))
     lines = max(text.count("\n"), text.count("\r"))
     if lines > TABLE_ROWS:

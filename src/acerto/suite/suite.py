@@ -1,5 +1,6 @@
 """A checked suite."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,11 +60,16 @@ class Suite:
         return named[name]
 
     def input_files(self) -> list[Path | None]:
-        """The files that it is made of, which no report may overwrite."""
+        """The files that it is made of."""
         named = Source(self.document, self.folder, self.path).named_files()
-        specs = [agent.spec for agent in self.agents]
-        watched = [file for spec in specs for pattern in spec.watch for file in matching_files(pattern, self.folder)]
-        return [*named, *self.case_files, *watched, *(file for spec in specs for file in spec.own_files(self.folder))]
+        return [*named, *self.case_files, *(f for a in self.agents for f in a.spec.own_files(self.folder))]
+
+    def protected_files(self) -> Iterator[Path | None]:
+        """What no report may overwrite. Watched folders are walked only once this is read."""
+        yield from self.input_files()
+        for agent in self.agents:
+            for pattern in agent.spec.watch:
+                yield from matching_files(pattern, self.folder)
 
     def require(self, *sections: str) -> None:
         """Stop unless the variables of these sections are set."""

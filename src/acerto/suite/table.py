@@ -8,7 +8,7 @@ from pathlib import Path
 from acerto.model.equality import normal
 from acerto.model.errors import Problem, SuiteError
 from acerto.model.message import Message, clip, say
-from acerto.suite.delimited import read_delimited
+from acerto.suite.delimited import DELIMITERS, read_delimited
 from acerto.suite.text import decode_text, read_bytes
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -86,7 +86,7 @@ def _holds_a_row(cell: str, width: int) -> bool:
     """Between two stray quotes lie the rest of one row and the start of another, with their delimiters."""
     lines = cell.split("\n")
     # Prose has a space after its commas.
-    bare = [[len(re.findall(f"[{mark}](?! )(?!$)", line)) for line in lines] for mark in ",;\t|"]
+    bare = [[len(re.findall(f"[{mark}](?! )(?!$)", line)) for line in lines] for mark in DELIMITERS]
     return any(counts[0] + counts[-1] == width - 1 and set(counts[1:-1]) <= {width - 1} for counts in bare)
 
 

@@ -1,9 +1,9 @@
 """Signs that a table which reads without error does not say what its author meant."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 
+from acerto.model.equality import ascii_lower
 from acerto.model.message import Message, say
 from acerto.suite.cells import yes_or_no
 from acerto.suite.spec import Invalid
@@ -18,8 +18,7 @@ _WORDS = {
 
 
 def _role_suggested_by(header: str) -> str | None:
-    plain = unicodedata.normalize("NFKD", fold(header[:100])).encode("ascii", "ignore").decode()
-    words = re.findall("[a-z]+", plain)
+    words = re.findall("[a-z]+", ascii_lower(fold(header[:100])))
     return next((role for role, known in _WORDS.items() if any(_near(a, b) for a in words for b in known)), None)
 
 

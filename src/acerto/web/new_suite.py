@@ -2,10 +2,10 @@
 
 import re
 import shutil
-import unicodedata
 from itertools import count
 from typing import Literal
 
+from acerto.model.equality import ascii_lower
 from acerto.model.message import say
 from acerto.model.secrets import Secrets
 from acerto.model.values import Record
@@ -37,7 +37,7 @@ def create_suite(folder: Folder, draft: SuiteDraft) -> Entry:
     if any(entry.name == name for entry in folder.entries()):
         raise Conflict(say("There is already an agent named {name}. Choose another name.", name=name))
     settings = _settings(draft, keys)
-    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    plain = ascii_lower(name)
     stem = "-".join(re.findall(r"[a-z0-9]+", plain)) or "agent"
     homes = (folder.root / f"{stem}{f'-{n}' if n > 1 else ''}" for n in count(1))
     home = next(home for home in homes if not (home.exists() or home.is_symlink()) and is_searched(home.name))

@@ -1,10 +1,10 @@
 """An uploaded spreadsheet as tests: a guess at what each column holds, and its rows by those roles."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
+from acerto.model.equality import ascii_lower
 from acerto.model.errors import SuiteError
 from acerto.model.message import clip, say
 from acerto.model.values import Record
@@ -64,7 +64,7 @@ def read_upload(data: bytes, name: str) -> Table:
 def guess_roles(table: Table) -> dict[str, str]:
     roles: dict[str, str] = {}
     for header in table.headers:
-        plain = unicodedata.normalize("NFKD", header).encode("ascii", "ignore").decode().lower()
+        plain = ascii_lower(header)
         words = " ".join(re.findall(r"[a-z]+", plain))
         role = next((role for role, headers in _HEADERS.items() if words in headers), "data")
         taken = role in roles.values() and role not in _REPEATABLE

@@ -51,7 +51,7 @@ def command(
     from acerto.studies.labels import saved_labels
 
     outputs, opened = Outputs(given), open_suite(suite)
-    outputs.protect([*opened.input_files(), Path(labels) if labels else None])
+    outputs.protect([*opened.protected_files(), Path(labels) if labels else None])
     with open_store(opened.folder, store) as kept:
         if labels:
             examples = read_examples(Path(labels), opened, criterion, check)

@@ -50,7 +50,7 @@ def command(suite: str, save: str | None, dry_run: bool, **given: Any) -> int:
 
     outputs, reach = Outputs(given), take_reach(given)
     options, opened = read_options(given), open_suite(suite)
-    outputs.protect(opened.input_files())
+    outputs.protect(opened.protected_files())
     if save:
         if Path(save).resolve() in (Path(path).resolve() for path in outputs.paths.values()):
             raise UsageError(say("Two reports can't go to the same place. Give each its own path."))

@@ -40,7 +40,7 @@ def command(suite: str, out: str | None, add: bool, for_survivors: bool, store: 
 
     outputs, opened = Outputs(given), open_suite(suite)
     screen, file = outputs.screen, DraftFile(opened, out, add)
-    outputs.protect([*opened.input_files(), file.path])
+    outputs.protect([*opened.protected_files(), file.path])
     try:
         if for_survivors:
             del given["count"]

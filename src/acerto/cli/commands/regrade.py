@@ -35,7 +35,7 @@ def command(suite: str, run: str | None, **given: Any) -> int:
 
     outputs, brake = Outputs(given), Brake()
     options, opened = read_options(given), open_suite(suite)
-    outputs.protect(opened.input_files())
+    outputs.protect(opened.protected_files())
     with open_store(opened.folder, options.store) as store:
         with on_interrupt(lambda: brake.stop(say("The regrade was interrupted."))):
             report = asyncio.run(regrade(opened, store, run, options, brake))

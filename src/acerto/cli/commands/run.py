@@ -58,7 +58,7 @@ def command(suite: str, dry_run: bool, **given: Any) -> int:
 
         outputs = Outputs(given)
         options, opened = read_options(given), open_suite(suite)
-    outputs.protect(opened.input_files())
+    outputs.protect(opened.protected_files())
     with open_store(opened.folder, options.store) as store:
         if dry_run:
             from acerto.cli.dry_run import dry_run as estimate

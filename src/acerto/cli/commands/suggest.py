@@ -35,7 +35,7 @@ def command(suite: str, run: str | None, accepted: bool, **given: Any) -> int:
 
     outputs = Outputs(given)
     options, opened, screen = read_options(given), open_suite(suite), outputs.screen
-    outputs.protect(opened.input_files())
+    outputs.protect(opened.protected_files())
     with open_store(opened.folder, options.store) as store:
         result = suggest(opened, store, options, run)
     write_json(outputs, result)

@@ -46,7 +46,7 @@ def command(
     from acerto.store.store import open_store
 
     outputs, opened = Outputs(given), open_suite(suite)
-    outputs.protect(opened.input_files())
+    outputs.protect(opened.protected_files())
     with open_store(opened.folder, store) as kept:
         production = Production(opened, kept)
         if to and not production.switch.move(_MOVES[to], by or user_name(), reason):
