@@ -2,6 +2,7 @@
 
 Each page has its own empty folder, with a copy of examples/. A fence opened with `file=NAME` writes that file.
 In a `console` fence each `$` line is run, must exit 0 (or N, after `# exit N`), and must print the lines under it.
+An `sh` fence needs more than that, such as a server, so it runs only where its page has a test of its own.
 """
 
 import os
@@ -13,10 +14,13 @@ from pathlib import Path
 
 import pytest
 
+from support.programs import program, program_that_calls_home
 from support.project import REPO
+from support.scripted_model import ScriptedModel, call
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^(`{3,})(\w*)([^\n]*)\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
+CONNECT_SECTIONS = [s for s in (REPO / "docs/connect.md").read_text(encoding="utf-8").split("\n## ") if "```sh" in s]
 
 
 def folded(text):
@@ -30,27 +34,61 @@ def commands_in(block):
         yield command, int(code[1]) if code else 0, [line for line in printed if line.strip()]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if "```console" in p.read_text(encoding="utf-8")], ids=lambda p: p.name
-)
-def test_a_pages_examples_do_what_it_says(page, tmp_path):
-    shutil.copytree(REPO / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns(".acerto", "node_modules"))
-    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "PYTHONUTF8": "1"}
-    for _, language, info, block in FENCE.findall(page.read_text(encoding="utf-8")):
+def run_examples(text, folder, env, fences="console"):
+    for _, language, info, block in FENCE.findall(text):
         if name := re.search(r"file=(\S+)", info):
-            (tmp_path / name[1]).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name[1]).write_text(block, encoding="utf-8")
-        for command, code, lines in commands_in(block) if language == "console" else ():
+            (folder / name[1]).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name[1]).write_text(block, encoding="utf-8")
+        for command, code, lines in commands_in(block) if language == fences else ():
             # The tests already run in the environment that `uv run` would make.
             typed = command.removeprefix("uv run ")
-            ran = subprocess.run(
-                ["bash", "-c", typed], cwd=tmp_path, env=env, capture_output=True, text=True, check=False
-            )
+            ran = subprocess.run(["bash", "-c", typed], cwd=folder, env=env, capture_output=True, text=True)
             told = f"$ {command}\n{ran.stdout}{ran.stderr}"
             assert ran.returncode == code, told
             for line in lines:
                 pattern = ".*".join(re.escape(folded(part)) for part in line.split("…"))
                 assert re.search(pattern, folded(ran.stdout + ran.stderr)), f"not printed: {line}\n{told}"
+
+
+def environment(*folders):
+    path = os.pathsep.join(map(str, [*folders, Path(sys.executable).parent, os.environ["PATH"]]))
+    return {**os.environ, "PATH": path, "PYTHONUTF8": "1"}
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```console" in p.read_text(encoding="utf-8")], ids=lambda p: p.name
+)
+def test_a_pages_examples_do_what_it_says(page, tmp_path):
+    shutil.copytree(REPO / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns(".acerto", "node_modules"))
+    run_examples(page.read_text(encoding="utf-8"), tmp_path, environment())
+
+
+def refunds_the_order(asked):
+    replies = sum(message["role"] == "tool" for message in asked.messages)
+    return [call("get_order", order_id="O7"), call("refund", order_id="O7", amount=30), "It is refunded."][replies]
+
+
+@pytest.mark.parametrize("section", CONNECT_SECTIONS, ids=lambda section: section.splitlines()[0])
+def test_each_way_to_connect_an_agent_works(section, tmp_path, serve):
+    """The agents that the page takes the reader to have are in connect_page/. Their model is scripted."""
+
+    async def shop(request):
+        if request.path == "/chat":
+            return {"answer": f"{(await request.json())['message'][-2:]} is refunded."}
+        return {"total": 30}
+
+    shutil.copytree(REPO / "tests/connect_page", tmp_path, dirs_exist_ok=True)
+    first_on_path = []
+    if section.startswith("A Node"):
+        first_on_path = [Path(program("node", "ACERTO_TEST_NODE")).parent]
+    if section.startswith("A framework"):
+        python = program_that_calls_home("ACERTO_TEST_FRAMEWORKS", "see .ci/provide/frameworks.sh")
+        (tmp_path / "acerto").write_text(f'#!/bin/sh\nPYTHONPATH="{REPO / "src"}" exec "{python}" -m acerto "$@"\n')
+        (tmp_path / "acerto").chmod(0o755)
+        first_on_path = [tmp_path]
+    shop_url, model_url = serve(shop), ScriptedModel(refunds_the_order).settings(serve)["base_url"]
+    addresses = {"SHOP_TEST_URL": shop_url, "BOT_URL": shop_url, "OPENAI_BASE_URL": model_url, "OPENAI_API_KEY": "none"}
+    run_examples(section, tmp_path, environment(*first_on_path) | addresses, fences="sh")
 
 
 def anchors(page):
