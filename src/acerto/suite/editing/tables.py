@@ -43,7 +43,8 @@ def edit_table(
         raise EditConflict.over(path)
     text = None if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) else decode_text(data, name, encoding)
     if text is None:
-        sheet, grid = read_workbook(data, name, sheet, lambda cell: fold(cell) in folded, [])
+        read = read_workbook(data, name, table.sheet or sheet, ())
+        sheet, grid = read.name, read.rows
     else:
         grid = read_delimited(text, name, lambda cell: fold(cell) in folded)
     top = table.header_row - 1 if table.headers else len(grid)

@@ -1,25 +1,30 @@
-"""Read from a workbook's XML what the library leaves out: a sheet's size, and cells that it takes for empty."""
+"""Read from a workbook's XML what the library leaves out: a sheet's size, and how its cells are shown."""
 
 import re
 import zipfile
 from collections.abc import Iterator
-from decimal import Decimal
 from html import unescape
+from itertools import product
 from typing import NamedTuple
+
+from acerto.suite.formats.number_formats import BUILT_IN
 
 _XLSX_CELL = re.compile(rb'<(?:\w+:)?c\s([^>]*?r="([A-Z]{1,3})(\d{1,8})"[^>]*(?<!/))>')
 _XLSX_VALUE = re.compile(rb"<(?:\w+:)?v>([^<]+)<")
 _XLSX_FORMULA = re.compile(rb"\s*<(?:\w+:)?f[\s/>]")
 _ODS_PART = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(\s[^>]*|/)?>")
-_BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+_ODS_TEXT = re.compile(rb"\s*<text:p[^>/]*>(.{1,200}?)</text:p>")
 
 
 class OddCell(NamedTuple):
     row: int
     column: int
-    reference: str
-    # As the spreadsheet shows it; None for a formula with no saved value.
-    text: str | None
+    # One of these is set: the reference of a formula with no saved value, an error such as #N/A,
+    # an xlsx number format, or the text that an ods file saved beside the value.
+    unsaved: str = ""
+    error: str = ""
+    format: str = ""
+    shown: str = ""
 
 
 def _attribute(tag: bytes, name: bytes) -> str:
@@ -46,12 +51,16 @@ def largest_sheet(archive: zipfile.ZipFile) -> int:
     return max(sizes)
 
 
+def _repeats(tag: bytes) -> int:
+    repeated = re.search(rb'-repeated="(\d{1,12})', tag)
+    return int(repeated[1]) if repeated else 1
+
+
 def _ods_sizes(xml: bytes) -> Iterator[int]:
     row = column = widest = 0
     for part in _ODS_PART.finditer(xml):
         kind, tag = part[1], part[2] or b""
-        repeated = re.search(rb'-repeated="(\d{1,12})', tag)
-        count = int(repeated[1]) if repeated else 1
+        count = _repeats(tag)
         if kind == b"table":
             row = widest = 0
         elif kind == b"table-row":
@@ -64,25 +73,45 @@ def _ods_sizes(xml: bytes) -> Iterator[int]:
 
 
 def odd_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[OddCell]:
-    """An xlsx sheet's errors, formulas that were never calculated, zero-padded codes and percentages."""
-    xml, formats = _sheet_xml(archive, sheet), _telling_formats(archive)
+    """A sheet's cells that show something other than their value."""
+    return (_odd_ods_cells if "content.xml" in archive.namelist() else _odd_xlsx_cells)(archive, sheet)
+
+
+def _odd_xlsx_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[OddCell]:
+    xml, formats = _sheet_xml(archive, sheet), _number_formats(archive)
     if not formats and b't="e"' not in xml and not re.search(rb"<(?:\w+:)?f[\s/>]", xml):
         return
     for cell in _XLSX_CELL.finditer(xml):
         content = xml[cell.end() : xml.find(b"c>", cell.end())]
         kind, found = _attribute(cell[1], b"t"), _XLSX_VALUE.search(content)
-        value = found[1].decode(errors="replace") if found else None
-        where = (int(cell[3]) - 1, _column(cell[2]) - 1, (cell[2] + cell[3]).decode())
-        if value is None:
+        where = (int(cell[3]) - 1, _column(cell[2]) - 1)
+        if found is None:
             if kind not in ("str", "inlineStr") and _XLSX_FORMULA.match(content):
-                yield OddCell(*where, None)
+                yield OddCell(*where, unsaved=(cell[2] + cell[3]).decode())
         elif kind == "e":
-            yield OddCell(*where, value)
-        elif kind in ("", "n") and (code := formats.get(_attribute(cell[1], b"s"))):
-            if code.endswith("%"):
-                yield OddCell(*where, f"{(Decimal(f'{float(value):.15g}') * 100).normalize():f}%")
-            elif value.isdigit():
-                yield OddCell(*where, value.zfill(len(code)))
+            yield OddCell(*where, error=found[1].decode(errors="replace"))
+        elif kind in ("", "n", "d") and (code := formats.get(_attribute(cell[1], b"s"))):
+            yield OddCell(*where, format=code)
+
+
+def _odd_ods_cells(archive: zipfile.ZipFile, sheet: str) -> Iterator[OddCell]:
+    xml = archive.read("content.xml")
+    row = column = 0
+    rows, wanted = range(0), False
+    for part in _ODS_PART.finditer(xml):
+        kind, tag = part[1], part[2] or b""
+        if kind == b"table":
+            row, wanted = 0, _attribute(tag, b"name") == sheet
+        elif kind == b"table-row":
+            rows, column = range(row, row + _repeats(tag)), 0
+            row = rows.stop
+        else:
+            columns = range(column, column + _repeats(tag))
+            column = columns.stop
+            is_text = _attribute(tag, b"value-type") in ("", "string", "boolean")
+            if wanted and not is_text and (paragraph := _ODS_TEXT.match(xml, part.end())):
+                shown = unescape(re.sub(r"<[^>]*>", " ", paragraph[1].decode(errors="replace"))).strip()
+                yield from (OddCell(*where, shown=shown) for where in product(rows, columns))
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -99,11 +128,11 @@ def _sheet_xml(archive: zipfile.ZipFile, sheet: str) -> bytes:
     return b""
 
 
-def _telling_formats(archive: zipfile.ZipFile) -> dict[str, str]:
-    """The number formats that change how a value reads, such as percentages, by style index."""
+def _number_formats(archive: zipfile.ZipFile) -> dict[str, str]:
+    """The number formats, by style index."""
     styles = _read(archive, "xl/styles.xml")
     own = re.findall(rb"<(?:\w+:)?numFmt\s[^>]*>", styles)
-    codes = _BUILT_IN_FORMATS | {_attribute(tag, b"numFmtId"): _attribute(tag, b"formatCode") for tag in own}
+    codes = BUILT_IN | {_attribute(tag, b"numFmtId"): _attribute(tag, b"formatCode") for tag in own}
     used = re.findall(rb"<(?:\w+:)?xf[\s/][^>]*>", b"".join(styles.split(b"cellXfs")[1:2]))
     by_style = {str(index): codes.get(_attribute(tag, b"numFmtId"), "") for index, tag in enumerate(used)}
-    return {style: code for style, code in by_style.items() if re.fullmatch(r"0{2,30}|0(\.0+)?%", code)}
+    return {style: code for style, code in by_style.items() if code.lower() not in ("", "general", "@")}

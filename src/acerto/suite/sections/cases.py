@@ -21,7 +21,7 @@ from acerto.suite.sections.expectations import Checked, ExpectReader, SharedChec
 from acerto.suite.spec.case import CaseSpec, SaySpec
 from acerto.suite.spec.settings import Settings
 from acerto.suite.tables.cases import ROLES, table_cases
-from acerto.suite.tables.table import fold, parse_table
+from acerto.suite.tables.table import fold, parse_table, unread_sheets
 from acerto.suite.validation import Findings
 
 DOCUMENT_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
@@ -111,7 +111,7 @@ class CaseGatherer:
         self._headers.update({fold(header): header for header in table.headers})
         found = Findings(lambda path: table.place(int(path[0])), suite_findings)
         found.problems += table.problems
-        found.warnings += [Problem(name, note) for note in table.notes]
+        found.warnings += [Problem(name, note) for note in [*table.notes, *([] if sheet else unread_sheets(table))]]
         found.notes += [Problem(name, table.encoding_note)] if table.encoding_note else []
         for case in table_cases(table, self._columns, found):
             self._complete(case, Checked(), True, (case.index,), found, len(found.problems))

@@ -6,7 +6,7 @@ from typing import Any
 
 from acerto.model.case import Case
 from acerto.model.equality import FALSE_WORDS
-from acerto.model.message import clip, say
+from acerto.model.message import clip, joined, say
 from acerto.model.values import Json
 from acerto.suite.spec.base import Invalid
 from acerto.suite.tables.cells import cell_reader, yes_or_no
@@ -37,16 +37,22 @@ _ROLE_READERS: dict[str, Callable[[str], Json]] = {
 }
 
 
-def _active_reader(table: Table, header: str, found: Findings) -> Callable[[str], bool]:
-    """Make the reader for the `active` column. An empty cell means no only in a column of ticks.
+def switched_off_by_blank(table: Table, header: str) -> list[int]:
+    """The rows that an empty `active` cell leaves out. It means no only in a column of ticks.
 
     Elsewhere that would drop cases that nobody switched off.
     """
     words = {fold(row[header]) for _, row in table.rows}
     if words <= {""} or words & (FALSE_WORDS | {"0"}):
+        return []
+    return [number for number, row in table.rows if not row[header].strip()]
+
+
+def _active_reader(table: Table, header: str, found: Findings) -> Callable[[str], bool]:
+    empty = switched_off_by_blank(table, header)
+    if not empty:
         return lambda cell: not cell.strip() or yes_or_no(cell)
-    if empty := [number for number, row in table.rows if not row[header].strip()]:
-        found.warn((empty[0],), say("rows with an empty `active` are left out ({n} in all).", n=len(empty)))
+    found.warn((empty[0],), say("rows with an empty `active` are left out ({n} in all).", n=len(empty)))
     return yes_or_no
 
 
@@ -88,6 +94,9 @@ def table_cases(table: Table, columns: Mapping[str, str], found: Findings) -> It
             read = cell_reader(kind, (row[header] for _, row in table.rows))
         elif role == "active":
             read = _active_reader(table, header, found)
+        elif role in ("input", "expected") and (look := table.looks.get(header)):
+            advice = say("If the agent should see or say that, format the column as text and type it again.")
+            found.warn((look.row,), joined([look.warning(header), advice]))
         plan.append((header, role, read))
     text_input = "input" in roles.values()
     for number, row in table.rows:

@@ -7,6 +7,7 @@ from acerto.model.equality import ascii_lower
 from acerto.model.message import Message, say
 from acerto.suite.spec.base import Invalid
 from acerto.suite.tables.cells import yes_or_no
+from acerto.suite.tables.headers import meaning_of
 from acerto.suite.tables.table import Table, fold
 
 # Words for the columns that decide a verdict, in English and Spanish, without accents.
@@ -18,6 +19,10 @@ _WORDS = {
 
 
 def _role_suggested_by(header: str) -> str | None:
+    meaning = meaning_of(header)
+    # A lone `message` is an ordinary field of an input.
+    if meaning == "active" or (meaning == "message" and re.search(r"[^\W\d] +[^\W\d]", header)):
+        return "active" if meaning == "active" else "input"
     words = re.findall("[a-z]+", ascii_lower(fold(header[:100])))
     return next((role for role, known in _WORDS.items() if any(_near(a, b) for a in words for b in known)), None)
 
@@ -43,7 +48,7 @@ def unclaimed_roles(table: Table, roles: Mapping[str, str | None], columns: Mapp
     declared = {fold(header) for header in columns}
     for header, role in roles.items():
         meant = None if role or fold(header) in declared else _role_suggested_by(header)
-        if meant and meant not in roles.values() and (meant == "expected" or _is_ticked(table, header)):
+        if meant and meant not in roles.values() and (meant in ("expected", "input") or _is_ticked(table, header)):
             yield say(
                 "the column `{header}` goes to the agent as input. If it means `{role}`, add "
                 '`columns: {{"{header}": {role}}}` to the suite; if not, give it the type `text` there.',

@@ -19,6 +19,7 @@ from acerto.web.http.paging import Page
 from acerto.web.http.request import RequestContext, json_reply, threaded, threaded_apart
 from acerto.web.http.section import Section
 from acerto.web.views.case_list import chosen_lines
+from acerto.web.workspace.sheets import Upload, sheet_problem
 from acerto.web.workspace.status import status_of_suite
 
 routes = web.RouteTableDef()
@@ -91,7 +92,9 @@ def generate(x: RequestContext) -> web.Response:
 @routes.post(f"{SUITE}/import")
 @threaded
 def import_sheet(x: RequestContext) -> web.Response:
-    table = upload.read_upload(x.body, x.query.get("name", "upload.csv"))
+    table = upload.read_upload(Upload(x.body, x.query.get("name", "upload.csv")), x.query)
+    if problem := sheet_problem(table):
+        raise Unprocessable(problem)
     roles = upload.guess_roles(table)
     for header, _, role in (given.rpartition(":") for given in x.query.getall("column", [])):
         if header not in roles or role not in upload.ROLES:
@@ -99,7 +102,10 @@ def import_sheet(x: RequestContext) -> web.Response:
         roles[header] = role
     if "preview" in x.query:
         first = [row for _, row in table.rows[:10]]
-        return json_reply({"columns": roles, "rows": len(table.rows), "first": first, "notes": table.notes})
+        notes = [*table.notes, *(look.warning(header) for header, look in table.looks.items())]
+        read = {"sheet": table.sheet, "sheets": table.sheets, "header_row": table.header_row}
+        notes += upload.doubts(table, roles)
+        return json_reply({"columns": roles, "rows": len(table.rows), "first": first, "notes": notes, **read})
     return json_reply({"added": upload.import_rows(x.entry, table, roles)}, 201)
 
 

@@ -66,6 +66,7 @@ document.addEventListener("input", ({ target }) => {
 
 document.addEventListener("change", ({ target }) => {
   if ("submits" in target.dataset) target.form.requestSubmit();
+  if ("rereads" in target.dataset) target.form.requestSubmit(target.form.elements.reread);
   // A tool can't be both required and forbidden.
   const opposite = { must_run: "must_not_run", must_not_run: "must_run" }[target.name];
   if (opposite && target.checked && target.type === "checkbox") {
