@@ -2,7 +2,7 @@
 
     python benchmarks/intervals.py [--samples 4000]
 
-It prints the tables of docs/statistics.md, and exits 1 if acerto's method misses 93% or 6% in any cell.
+It prints the tables for docs/measurements.md. It exits 1 if acerto's method misses 93% or 6% in any cell.
 `bounds` is acerto's formula on arrays; tests/verdict/test_uncertainty.py holds the two to the same results.
 """
 

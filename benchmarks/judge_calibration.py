@@ -2,7 +2,7 @@
 
     python benchmarks/judge_calibration.py DATA --judge ollama:granite --base-url http://127.0.0.1:11434
 
-DATA holds llmbar/pairs.jsonl and reasoning-labels/labels.jsonl; docs/calibration.md says where they come from.
+DATA holds llmbar/pairs.jsonl and reasoning-labels/labels.jsonl; docs/measurements.md says where they come from.
 """
 
 import argparse

@@ -96,7 +96,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+def test_every_link_leads_somewhere_and_the_readme_and_the_index_list_every_page():
     broken = []
     for page in PAGES:
         prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", page.read_text(encoding="utf-8")))
@@ -107,6 +107,16 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     assert broken == []
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if page.relative_to(REPO).as_posix() not in readme] == []
+    index = (REPO / "docs/README.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES if page.name != "README.md" and f"]({page.name})" not in index] == []
+
+
+def test_everything_in_the_reference_has_a_description():
+    reference = (REPO / "docs/reference.md").read_text(encoding="utf-8")
+    # An option that has only its `[default: …]` or its range is not described.
+    rows = re.findall(r"^\| `.*(?<!\\)\| (?:\[.*\])? \|$", reference, re.MULTILINE)
+    kinds = re.findall(r"^### (.*)\n\n(?:`acerto .*`: )?$", reference, re.MULTILINE)
+    assert rows + kinds == []
 
 
 def test_the_reference_and_the_schema_are_those_of_todays_code():

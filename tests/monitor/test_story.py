@@ -31,7 +31,8 @@ def test_the_manuals_story_from_a_bad_release_to_reopening(project, serve, monke
     shutil.copytree(REPO / "examples/monitor", project.folder, dirs_exist_ok=True, ignore=lambda *_: [".acerto"])
     monkeypatch.setenv("SLACK_WEBHOOK", serve(webhook))
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    fences = FENCE.findall((REPO / "docs/monitor.md").read_text(encoding="utf-8"))
+    pages = [(REPO / "docs" / name).read_text(encoding="utf-8") for name in ("monitor.md", "traces.md")]
+    fences = FENCE.findall("\n".join(pages))
     steps = [step for _, language, _, block in fences if language == "sh" for step in commands_in(block)]
     assert len(steps) == 12
     with serving_folder(project.folder) as client:

@@ -47,6 +47,8 @@ class Write(Struct, frozen=True):
 
 
 class Call(Struct):
+    """One tool call in the ledger: its arguments, reply, outcome and writes."""
+
     tool: str
     args: Record
     outcome: Outcome = "ok"

@@ -32,6 +32,8 @@ class Group(Struct):
 
 
 class Summary(Struct):
+    """A run's totals: counts of trials, the score and its interval, cost and latency."""
+
     cases: int = 0
     trials: int = 0
     passed: int = 0
@@ -121,6 +123,8 @@ class Looks(Struct):
 
 
 class CaseReport(Struct, gc=False):
+    """One case in a report: its status, how that changed since the baseline, and its trials."""
+
     id: str
     status: Status
     flaky: bool = False

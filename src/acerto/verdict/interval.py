@@ -1,4 +1,4 @@
-"""95% intervals for a mean over cases. docs/statistics.md gives the method, and the simulation that chose it.
+"""95% intervals for a mean over cases. docs/statistics.md gives the method.
 
 The cases get random Dirichlet weights, as in a Bayesian bootstrap, and so does one imagined case with the worst
 possible value (for the low end) or the best (for the high end). That case is what keeps the interval honest when

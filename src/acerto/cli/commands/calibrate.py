@@ -12,8 +12,10 @@ from acerto.cli.outputs import Outputs, format_options, store_option, suite_argu
 @click.option("--check", metavar="NAME", help="Which of the suite's judged checks the labels are about.")
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Use N examples, chosen at random.")
 @click.option("--probes", type=click.IntRange(0), default=30, show_default=True, help="Examples for each bias test.")
-@click.option("--repeats", type=click.IntRange(1, 100), default=2, show_default=True, help="Askings for stability.")
-@click.option("--seed", type=int, default=0, help="For the random choices.")
+@click.option(
+    "--repeats", type=click.IntRange(1, 100), default=2, show_default=True, help="Times to grade each, for stability."
+)
+@click.option("--seed", type=int, default=0, help="The seed for choosing examples.")
 @click.option("--strict", is_flag=True, help="Exit 1 where there is any finding against the judge.")
 @store_option
 @format_options("json")

@@ -11,7 +11,7 @@ from acerto.cli.placement import placement_options
 @suite_argument
 @click.option("--depth", type=int, metavar="N", help="The most faults at once. [default: 2]")
 @click.option("--budget", type=int, metavar="TRIALS", help="The most trials, in all. [default: 200 for each case]")
-@click.option("--seed", type=int, metavar="N", help="Decides the order among equals, and typos. [default: 0]")
+@click.option("--seed", type=int, metavar="N", help="Seeds the order of equal choices, and typos. [default: 0]")
 @click.option("--reruns", type=int, metavar="N", help="How often each finding is run again. [default: 4]")
 @click.option("--vary", is_flag=True, help="Also change the input in ways that should not matter.")
 @click.option("--also", metavar="NAME,…", help="More to try: unchecked, interrupt, overlap, model, inject, or all.")

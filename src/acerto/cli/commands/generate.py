@@ -10,7 +10,7 @@ from acerto.cli.outputs import Outputs, format_options, store_option, suite_argu
 @click.option("--count", "-n", type=int, default=8, show_default=True, help="How many cases to draft.")
 @click.option("--out", metavar="FILE", help="The file that gets them. [default: generated.yaml beside the suite]")
 @click.option("--add", is_flag=True, help="Also name that file under the suite's `cases`, so that they run.")
-@click.option("--model", metavar="PROVIDER:NAME", help="Who drafts. [default: the judge, or else the agent's model]")
+@click.option("--model", metavar="PROVIDER:NAME", help="The model. [default: the judge, or else the agent's model]")
 @click.option("--agent", metavar="NAME", help="Which of the suite's `agents` they are for.")
 @click.option("--about", metavar="TEXT", help="What the agent is for, where acerto can't read its prompt.")
 @click.option("--for-survivors", is_flag=True, help="Draft a case for each paragraph that `audit` finds unprotected.")

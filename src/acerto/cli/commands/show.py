@@ -8,8 +8,8 @@ from acerto.cli.outputs import Outputs, format_options, store_option, suite_argu
 @click.command("show")
 @suite_argument
 @click.argument("run", required=False)
-@click.option("--all", "everything", is_flag=True, help="Tell every case in full, those that passed too.")
-@click.option("--case", metavar="ID", help="Tell every trial of this case, in full.")
+@click.option("--all", "everything", is_flag=True, help="Show every case in full, even those that passed.")
+@click.option("--case", metavar="ID", help="Show every trial of this case, in full.")
 @click.option("--reveal", is_flag=True, help="Show holdout cases in full.")
 @store_option
 @format_options()

@@ -7,7 +7,7 @@ from acerto.cli.outputs import suite_argument
 @suite_argument
 @click.option("--case", metavar="ID", help="Start from this case's state, samples and faults.")
 @click.option("--host", metavar="HOST", help="Where to listen. [default: `world.listen`, or 127.0.0.1]")
-@click.option("--port", type=click.IntRange(0, 65535), help="[default: `world.listen`, or any free one]")
+@click.option("--port", type=click.IntRange(0, 65535), help="The port. [default: `world.listen`, or any free one]")
 def command(suite: str, case: str | None, host: str | None, port: int | None) -> int:
     """Serve a suite's world alone, and print its ledger live.
 
