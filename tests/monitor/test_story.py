@@ -59,7 +59,8 @@ def test_the_workbench_moves_the_switch_and_makes_a_regression_case(watch, proje
     assert "It is a regression case" in shop.client.post(link, form={}).text
     assert shop.client.post(link, form={}).status == 400
     report = project.run()
-    assert (report.verdict, report.cases[0].id, report.cases[0].trials[0].output) == ("fail", "trace-x-1", "lost")
+    assert (report.verdict, report.cases[0].trials[0].output) == ("fail", "lost")
+    assert re.fullmatch("trace-x-1-[0-9a-f]{6}", report.cases[0].id)
 
     page = shop.client.post("/suites/shop/monitor/switch", form={"state": "stopped", "by": "Ana", "reason": "lost"})
     assert "the agent takes no calls" in page.text

@@ -20,6 +20,8 @@ class Label(Struct):
     case: str
     check: CheckData
     judge_input: Record = field(name="dossier")  # Its name in stored labels.
+    # What the judge had found. None in a label that was stored without it.
+    judge_passed: bool | None = None
 
 
 class Share(Struct):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from hashlib import blake2b
 from typing import NamedTuple
 
 from acerto.model.errors import UsageError
@@ -22,7 +23,9 @@ class TraceCase(NamedTuple):
 
 
 def case_id(trace: str) -> str:
-    return "trace-" + re.sub(r"[^\w.-]+", "-", trace)
+    plain = re.sub(r"[^\w.-]+", "-", trace)
+    # `a/1` and `a:1` are two traces, and must be two cases.
+    return f"trace-{plain}" if plain == trace else f"trace-{plain}-{blake2b(trace.encode(), digest_size=3).hexdigest()}"
 
 
 def case_from_trace(suite: Suite, store: Store, id: str) -> TraceCase | None:

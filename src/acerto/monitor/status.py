@@ -1,5 +1,6 @@
 """Where a suite's monitor stands: its switch, its figures, and every signal that is on."""
 
+import re
 import time
 from collections.abc import Iterator
 
@@ -14,6 +15,7 @@ from acerto.monitor.switch import Move, Switch
 from acerto.suite.spec.monitor import MonitorSpec
 
 _LAGGING_SECONDS = 30
+_ERRORS_IN_A_ROW = 5
 
 
 class Figures(Struct):
@@ -42,6 +44,9 @@ class Status(Struct):
     judge_cost_today: float
     # The offline run that drift is measured against, if any.
     baseline_run: str | None
+    # Of the latest traces, up to a window of them, those that ended in an error. No pass rate counts them.
+    errors: int = 0
+    latest: int = 0
 
 
 def over_budget(spending: Spending, spec: MonitorSpec) -> bool:
@@ -74,7 +79,7 @@ def status_of(production: Production, trouble: Message | None = None, switch: Mo
         signals.append(Signal("notify", say("Notices can't be sent: the variable in `monitor.notify` is not set.")))
     elif spec.notify and (unsent := production.switch.stored.first_unsent()) and unsent.problem:
         signals.append(Signal("notify", say("The webhook is not taking notices: {cause}.", cause=unsent.problem)))
-    spending = state.spending.current()
+    spending, latest = state.spending.current(), state.recent.replace("n", "")
     return Status(
         production.suite.name,
         switch,
@@ -86,6 +91,8 @@ def status_of(production: Production, trouble: Message | None = None, switch: Mo
         judged_today=spending.judged,
         judge_cost_today=spending.cost,
         baseline_run=state.drift.run,
+        errors=min(len(latest), len(re.findall("[eu]", latest + state.recent_judged))),
+        latest=len(latest),
     )
 
 
@@ -127,7 +134,7 @@ def _grading_signals(state: MonitorState, production: Production) -> Iterator[Si
     for recent in (state.recent.replace("n", ""), state.recent_judged):
         errors = recent.count("e") + recent.count("u")
         # One unread trace is enough: it may be the very one that did harm.
-        if recent and ("u" in recent or 2 * errors >= len(recent)):
+        if recent and ("u" in recent or 2 * errors >= len(recent) or recent.endswith("e" * _ERRORS_IN_A_ROW)):
             values = {"errors": errors, "n": len(recent), "cause": cause}
             yield Signal("grading", say("{errors} of the last {n} traces could not be graded: {cause}", **values))
             break

@@ -40,6 +40,7 @@ def save_label(
     except CheckError as error:
         raise UsageError(error.message) from None
     label = Label(trial_id, index, reviewer.strip(), passed, suite.secrets.mask_text(note), case.id, data, judge_input)
+    label.judge_passed = result.status == "pass" if result.status != "error" else None
     store.records.save(suite.name, _KIND, _key(trial_id, index, reviewer), label)
     return label
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import re
 from contextlib import suppress
-from urllib.parse import quote
+from urllib.parse import urlencode, urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -47,6 +48,10 @@ async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         status, code = status_of(failure)
     except web.HTTPMethodNotAllowed as error:
         allowed = error.headers["Allow"]
+        if request.method == "GET" and "text/html" in request.headers.get("Accept", "") and request.path[:5] != "/api/":
+            # A page that a form led to, loaded again: after signing in, or from the browser's history.
+            suite = re.match(r"/suites/[^/]+", request.rel_url.raw_path)
+            return RequestContext(request).redirect(suite[0] if suite else "/")
         failure = WrongMethod(say("This address takes only {methods}.", methods=allowed))
         reply = await asyncio.to_thread(_tell, RequestContext(request), failure, *status_of(failure), admitted)
         reply.headers["Allow"] = allowed
@@ -66,13 +71,25 @@ async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
     return await asyncio.to_thread(_tell, RequestContext(request), failure, status, code, admitted)
 
 
+def _page_of(x: RequestContext) -> str:
+    """The page that the person is on, or was opening. A button's own address is no page."""
+    if x.request.method in ("GET", "HEAD") and not x.from_htmx:
+        return x.request.rel_url.raw_path_qs
+    with suppress(ValueError):
+        page = urlsplit(x.request.headers.get("HX-Current-URL") or x.request.headers.get("Referer", "/"))
+        return f"{page.path}?{page.query}" if page.query else page.path
+    return "/"
+
+
 def _tell(x: RequestContext, failure: AcertoError, status: int, code: str, admitted: bool) -> web.Response:
+    pressed = x.request.method not in ("GET", "HEAD")
     if x.for_program:
         reply = json_reply({"error": {"code": code, "message": x.tell(failure.message)}}, status)
     elif isinstance(failure, Unauthorized) and x.from_htmx:
-        reply = x.redirect("/sign-in")
+        query = {"back": _page_of(x), **({"pressed": "1"} if pressed else {})}
+        reply = x.redirect(f"/sign-in?{urlencode(query)}")
     elif isinstance(failure, Unauthorized):
-        reply = x.page("sign_in.html", status, wrong=False, back=quote(x.request.path))
+        reply = x.page("sign_in.html", status, wrong=False, back=_page_of(x), pressed=pressed)
     elif x.from_htmx:
         reply = x.page("toast.html", status, refusal=x.tell(for_people(failure.message)))
         reply.headers.update({"HX-Retarget": "#toasts", "HX-Reswap": "innerHTML"})

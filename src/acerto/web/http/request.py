@@ -24,6 +24,7 @@ from acerto.web.cases import labels as case_labels
 from acerto.web.errors import Refusal
 from acerto.web.http.forms import pair_rows
 from acerto.web.http.section import sections
+from acerto.web.http.security import GUARD
 from acerto.web.recent import RecentItems
 from acerto.web.workspace.folder import Folder, ServedSuite
 
@@ -142,6 +143,7 @@ class RequestContext:
             "cases": case_labels,
             "suggested_models": SUGGESTED_MODELS,
             "typed_pairs": partial(pair_rows, self.form),
+            "signed_in": self.request.app[GUARD].signed_in(self.request),
             "posted": self.request.method != "GET",
         }
         if "suite" in self.request.match_info and status < 400:

@@ -22,6 +22,7 @@ _MODULES = (
     "pages.history",
     "pages.studies",
     "pages.monitor",
+    "pages.monitor_settings",
     "api.suites",
     "api.tests",
     "api.agent",

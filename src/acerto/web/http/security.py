@@ -23,7 +23,7 @@ HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_BEFORE_SIGNING_IN = ("/static/", "/sign-in", "/preferences")
+_BEFORE_SIGNING_IN = ("/static/", "/sign-in", "/sign-out", "/preferences")
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -56,6 +56,9 @@ class Guard:
     def accepts(self, token: str) -> bool:
         return bool(self.token) and _same(token, self.token or "")
 
+    def signed_in(self, request: web.Request) -> bool:
+        return bool(self.token) and _same(request.cookies.get(SESSION_COOKIE, ""), self.session)
+
     def check(self, request: web.Request) -> None:
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         bearer = scheme.lower() == "bearer" and self.accepts(given.strip())
@@ -64,7 +67,7 @@ class Guard:
         self._check_origin(request)
         if not self.token or bearer or request.path.startswith(_BEFORE_SIGNING_IN):
             return
-        if not _same(request.cookies.get(SESSION_COOKIE, ""), self.session):
+        if not self.signed_in(request):
             raise Unauthorized(say("This server needs its token. Send it as `Authorization: Bearer TOKEN`."))
         if request.method not in ("GET", "HEAD") and "Origin" not in request.headers:
             raise Forbidden(say("This request came from another site, so it was refused."))

@@ -6,8 +6,10 @@ from aiohttp import web
 
 from acerto.model.errors import AcertoError
 from acerto.model.message import say
+from acerto.monitor.switch import POSITIONS, Move
 from acerto.report.language import LANGUAGES
 from acerto.web.agent.new_suite import SuiteDraft, create_suite
+from acerto.web.api.monitor import monitors_of
 from acerto.web.errors import Refusal
 from acerto.web.http.request import RequestContext, threaded
 from acerto.web.http.section import Section
@@ -26,6 +28,13 @@ def _status_if_valid(entry: ServedSuite) -> SuiteStatus | None:
         return None
 
 
+def _switch_of(x: RequestContext, entry: ServedSuite) -> Move:
+    try:
+        return monitors_of(x.folder).switches.find(entry.key).current()
+    except AcertoError:
+        return Move()
+
+
 def _own_page(path: str) -> str:
     """The page to go to next, as the form names it, but never on another site."""
     return path if re.fullmatch(r"/(?![/\\])[!-\[\]-~]*", path) else "/"
@@ -34,7 +43,8 @@ def _own_page(path: str) -> str:
 @routes.get("/")
 @threaded
 def home(x: RequestContext) -> web.Response:
-    cards = [(entry, _status_if_valid(entry)) for entry in x.folder.entries()]
+    cards = [(entry, _status_if_valid(entry), _switch_of(x, entry)) for entry in x.folder.entries()]
+    cards.sort(key=lambda card: -POSITIONS.index(card[2].state))
     if not cards:
         return x.page("new_suite.html", draft=SuiteDraft(), first=True, problem=None)
     return x.page("home.html", cards=cards, folder=x.folder.root.name)
@@ -65,18 +75,31 @@ def create(x: RequestContext) -> web.Response:
 @routes.get("/sign-in")
 @threaded
 def sign_in_form(x: RequestContext) -> web.Response:
-    return x.page("sign_in.html", wrong=False, back="/") if x.request.app[GUARD].token else x.redirect("/")
+    back = _own_page(x.query.get("back", ""))
+    if not x.request.app[GUARD].token:
+        return x.redirect(back)
+    return x.page("sign_in.html", wrong=False, back=back, pressed="pressed" in x.query)
 
 
 @routes.post("/sign-in")
 @threaded
 def sign_in(x: RequestContext) -> web.Response:
     guard, back = x.request.app[GUARD], _own_page(x.form.get("back", ""))
+    pressed = "pressed" in x.form
     if not guard.accepts(x.form.get("token", "").strip()):
-        return x.page("sign_in.html", 401, wrong=True, back=back)
-    reply = x.redirect(back)
+        return x.page("sign_in.html", 401, wrong=True, back=back, pressed=pressed)
+    not_done = say("You were signed out, so what you pressed was not done. Do it again.")
+    reply = x.redirect(back, not_done if pressed else None, refused=True)
     over_tls = x.request.headers.get("Origin", "").startswith("https:")
     reply.set_cookie(SESSION_COOKIE, guard.session, httponly=True, samesite="Lax", secure=over_tls)
+    return reply
+
+
+@routes.post("/sign-out")
+@threaded
+def sign_out(x: RequestContext) -> web.Response:
+    reply = x.redirect("/sign-in", say("You are signed out."))
+    reply.del_cookie(SESSION_COOKIE)
     return reply
 
 

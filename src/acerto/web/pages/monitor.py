@@ -6,7 +6,7 @@ from urllib.parse import quote
 from aiohttp import web
 
 from acerto.history.promotion import save_case
-from acerto.model.message import joined, say
+from acerto.model.message import say
 from acerto.monitor.production import moment
 from acerto.monitor.promotion import case_from_trace, case_id
 from acerto.monitor.status import status_of
@@ -14,9 +14,12 @@ from acerto.monitor.switch import POSITIONS
 from acerto.monitor.trace import as_trial
 from acerto.monitor.watch import Watch
 from acerto.web.api.monitor import Wanted, find_trace, keep_watch, monitors_of, move_switch, routes
+from acerto.web.cases.rewording import CaseNamer
 from acerto.web.errors import NotFound, Refusal
 from acerto.web.http.request import RequestContext, threaded
 from acerto.web.http.section import Section, Tab
+from acerto.web.http.security import GUARD
+from acerto.web.pages.monitor_settings import judge_values, settings_page
 
 _PAGE = 20
 _PERIODS = {"hour": 60, "day": 1440, "week": 10_080}
@@ -46,11 +49,13 @@ def monitor_page(x: RequestContext) -> web.Response:
     try:
         switch = monitors_of(x.folder).switches.find(x.part("suite"))
     except NotFound:
-        return _page(x, "monitor_off.html")
+        return x.redirect(f"{x.entry.url}/monitor") if x.from_htmx else settings_page(x)
     if switch.problem and x.from_htmx:
         return x.redirect(f"{x.entry.url}/monitor")
     if switch.problem:
-        return _page(x, "monitor_ungraded.html", move=switch.current(), problem=x.tell(switch.problem))
+        if switch.off and switch.current().state == "open":
+            return settings_page(x)
+        return _page(x, "monitor_ungraded.html", move=switch.current(), problem=x.tell(switch.problem), off=switch.off)
     watch = _watch(x)
     production = watch.production
     period, shown, offset = _choice(x, "period", tuple(_PERIODS)), _choice(x, "show", _STATUSES), x.number("offset", 0)
@@ -69,6 +74,9 @@ def monitor_page(x: RequestContext) -> web.Response:
         older=offset + _PAGE if len(traces) > _PAGE else None,
         origin=origin,
         api=f"{origin}/api{x.entry.url}",
+        token=x.request.app[GUARD].token,
+        # While the suite's file has a mistake, the monitor goes on with its last sound settings.
+        **({"judge": None} if x.from_htmx or "suite" in watch.troubles else judge_values(x)),
     )
 
 
@@ -89,7 +97,10 @@ def trace_page(x: RequestContext) -> web.Response:
     trace, received, grade = find_trace(production, x.query.get("id", ""))
     promoted = any(case.id == case_id(trace.id) for case in production.suite.cases)
     values = {"trace": trace, "received": received, "grade": grade, "trial": as_trial(trace, grade)}
-    return _page(x, "monitor_trace.html", promoted=promoted, **values)
+    made = (
+        case_from_trace(production.suite, x.store, trace.id) if promoted and production.suite.monitor_checks else None
+    )
+    return _page(x, "monitor_trace.html", promoted=promoted, replay_notes=made.notes if made else [], **values)
 
 
 @routes.post("/suites/{suite}/monitor/trace")
@@ -101,8 +112,11 @@ def promote(x: RequestContext) -> web.Response:
         if (made := case_from_trace(suite, x.store, id)) is None:
             raise NotFound(say("There is no trace `{id}`. It may have been pruned.", id=id))
         saved = save_case(suite, made.case)
-    note = say("The regression case {id} was added. Every run now has to pass it.", id=saved.id)
-    return x.redirect(_trace_url(x, id), joined([note, *made.notes]))
+    note = say(
+        "The regression case {id} was added. Every run now has to pass it.",
+        id=CaseNamer.of(x.suite.cases).name(saved.id),
+    )
+    return x.redirect(_trace_url(x, id), note)
 
 
 SECTION = Section(routes, tabs=(Tab("monitor", say("Monitor")),), background=keep_watch)

@@ -104,7 +104,22 @@ addEventListener("beforeunload", event => {
   if (!leaving && document.querySelector("[data-dirty]")) event.preventDefault();
 });
 addEventListener("pageshow", event => event.persisted && location.reload());
-document.addEventListener("htmx:sendError", () => toast(document.body.dataset.offline));
+
+// While the server is away, nothing on the page may look current: no green, and no spinner.
+function setOffline(offline) {
+  document.getElementById("offline").hidden = !offline;
+  for (const name of ["offline", "dated"]) document.body.classList.toggle(name, offline);
+}
+document.addEventListener("htmx:sendError", ({ detail }) => {
+  setOffline(true);
+  if (detail.requestConfig.verb !== "get") toast(document.body.dataset.offline);
+});
+document.addEventListener("htmx:beforeOnLoad", event => {
+  // A proxy answers for a server that is down, with a page of its own.
+  const { xhr } = event.detail, away = xhr.status >= 502 && !xhr.getResponseHeader("HX-Retarget");
+  setOffline(away);
+  if (away) event.preventDefault();
+});
 // A message shows in the chat at once, while the agent works on its answer.
 document.addEventListener("htmx:beforeSend", ({ target }) => {
   if (!target.matches(".composer")) return;
@@ -132,6 +147,12 @@ function watch(bench) {
     // A browser allows few connections to one server, so a hidden tab gives its own up.
     if (document.hidden) return;
     source = new EventSource(bench.dataset.events);
+    source.addEventListener("open", () => setOffline(false));
+    // Asking for the list tells a server that is down from a stream that only broke, or a sign-in that has ended.
+    source.addEventListener("error", () => {
+      due = true;
+      if (source.readyState === EventSource.CLOSED) setTimeout(connect, 3000);
+    });
     source.addEventListener("changed", ({ data }) => {
       due ||= JSON.parse(data).stamp !== document.getElementById("board").dataset.stamp;
       refresh();

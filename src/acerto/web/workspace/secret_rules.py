@@ -55,7 +55,16 @@ class NewKeys:
             return key
         if not re.fullmatch(r"[\w.:+/=~@!*-]{1,4096}", key, re.ASCII):
             raise Unprocessable(say("That doesn't look like an API key. Copy it again, with no spaces."))
-        return f"${{{self._keys.setdefault(key, f'ACERTO_KEY_{os.urandom(4).hex().upper()}')}}}"
+        return self._kept(key)
+
+    def address(self, url: str) -> str:
+        """A reference to an address that is itself a secret, as a chat's webhook is."""
+        if not re.fullmatch(r"https?://[\w.:+/=~@!*?&%,;-]{1,4096}", url, re.ASCII):
+            raise Unprocessable(say("That doesn't look like an address. It starts with https://, and has no spaces."))
+        return self._kept(url)
+
+    def _kept(self, secret: str) -> str:
+        return f"${{{self._keys.setdefault(secret, f'ACERTO_KEY_{os.urandom(4).hex().upper()}')}}}"
 
     def edits(self, folder: Folder, home: Path) -> list[Edit]:
         if not self._keys:

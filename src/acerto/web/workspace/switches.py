@@ -23,6 +23,8 @@ class NamedSwitch:
     limited_share: float = 0.0
     # Why the name's traffic is not being graded.
     problem: Message | None = None
+    # The suite is there, and has no monitor.
+    off: bool = False
 
     def current(self) -> Move:
         """The strictest, so that no copy can allow an agent that was stopped."""
@@ -66,7 +68,7 @@ class SwitchFinder:
         except (NotFound, NotMonitored) as error:
             if found.name not in self._stores:
                 raise NotFound(error.message) from None
-            found.problem = error.message
+            found.problem, found.off = error.message, isinstance(error, NotMonitored)
         others = [store for store in self._stores.get(found.name, ()) if store not in own]
         found.copies = [*own.values(), *(Switch(store.database, found.name, False) for store in others)]
         return found
