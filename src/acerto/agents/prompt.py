@@ -103,7 +103,8 @@ class PromptAgent:
         if "request" not in conversation.memory:
             earlier = [Said(message["role"], as_text(message["content"])) for message in conversation.messages[:-1]]
             conversation.memory["request"] = Request(self._system(input, conversation), earlier, tools.definitions)
-        request: Request = conversation.memory["request"]
+        # Put back with the answer, so that a chat's turn that fails leaves no half of itself behind.
+        request: Request = conversation.memory.pop("request")
         request.messages.append(Said("user", as_text(input)))
         for _ in range(self._spec.max_steps):
             completion = await self._step(request, conversation)
@@ -112,6 +113,7 @@ class PromptAgent:
                 continue
             request.messages.append(Said.by_model(completion))
             if not completion.calls:
+                conversation.memory["request"] = request
                 return self._answer(completion, request, conversation)
             replies = [await tools.call(call) for call in completion.calls]
             request.messages.append(Said("tool", replies=tuple(replies)))

@@ -21,6 +21,8 @@ class Collection:
         # The field that holds a record's id, and whether new ids are numbers where no record shows it.
         self.key = key
         self.numbered = numbered
+        # The kinds of fields that the records may not show, from the world's `columns`.
+        self.columns: Mapping[str, str] = {}
         self._indexes: dict[str, dict[Json, list[str]]] = {}
 
     def ids_with(self, field: str, value: Json) -> list[str]:

@@ -37,16 +37,16 @@ def open_executor(
 
 
 @asynccontextmanager
-async def open_chat(suite: Suite, setting: Case, key: str) -> AsyncIterator[SendMessage]:
-    """A chat with the suite's agent, as its files are now."""
-    if needs_new_process(suite, suite.agent(), ()):
+async def open_chat(suite: Suite, agent: NamedAgent, setting: Case, key: str) -> AsyncIterator[SendMessage]:
+    """A chat with one of the suite's agents, as its files are now."""
+    if needs_new_process(suite, agent, ()):
         from acerto.runner.remote.connect import open_remote_chat
 
-        async with open_remote_chat(suite, setting, key) as send:
+        async with open_remote_chat(suite, agent, setting, key) as send:
             yield send
     else:
         async with (
-            open_local_executor(suite, suite.agent(), resources_for(suite, None, Options())) as executor,
+            open_local_executor(suite, agent, resources_for(suite, None, Options())) as executor,
             chat_on(executor, setting, key) as send,
         ):
             yield send

@@ -9,6 +9,7 @@ from acerto.model.values import Json, Record, as_text
 from acerto.world.tool import JSON_TYPES, Tool, Transaction
 
 _SAMPLED_RECORDS = 50
+_SCHEMAS = {"text": {"type": "string"}, "number": {"type": "number"}, "boolean": {"type": "boolean"}, "json": {}}
 
 
 def found_in(transaction: Transaction, collection: str, id: Json) -> Record:
@@ -46,7 +47,8 @@ class RecordTool(Tool):
         fields: Record = {field: {"type": next(iter(seen))} if len(seen) == 1 else {} for field, seen in types.items()}
         # Some providers refuse an array whose items are not described.
         fields |= {field: {"type": "array", "items": {}} for field, seen in types.items() if seen == {"array"}}
-        return {self.key: {"type": "string"}, **{field: {} for field in self.spec.rules}, **fields}
+        declared = {field: dict(_SCHEMAS[kind]) for field, kind in self.base[self.collection].columns.items()}
+        return {self.key: {"type": "string"}, **{field: {} for field in self.spec.rules}, **declared, **fields}
 
     def infer_parameters(self) -> Record:
         return {"properties": {self.key: self.field_schemas()[self.key]}, "required": [self.key]}

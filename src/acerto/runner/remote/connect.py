@@ -39,8 +39,8 @@ def open_remote(
 
 
 @asynccontextmanager
-async def open_remote_chat(suite: Suite, setting: Case, key: str) -> AsyncIterator[SendMessage]:
-    worker = WorkerProcess(job_for(suite, suite.agent(), Options(), (), cached=False), Coordinator(None).answer)
+async def open_remote_chat(suite: Suite, agent: NamedAgent, setting: Case, key: str) -> AsyncIterator[SendMessage]:
+    worker = WorkerProcess(job_for(suite, agent, Options(), (), cached=False), Coordinator(None).answer)
 
     async def send(message: Json) -> Trial:
         try:

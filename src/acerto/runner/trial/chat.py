@@ -27,7 +27,10 @@ async def chat_on(executor: LocalExecutor, setting: Case, key: str) -> AsyncIter
     conversation = Conversation(id, key, key, setting.vars or {}, turn_runner.usage, session)
 
     async def send(message: Json) -> Trial:
-        trial = Trial(id, "pass")
+        trial, history = (
+            Trial(id, "pass", world_keeps_ledger=bool(session and session.sees_calls)),
+            len(conversation.messages),
+        )
         conversation.event_id = f"{key}-m{len(turn_runner.turns) + 1}"
         # The timeout is for each reply here: a chat may go on for longer than any trial.
         turn_runner.seconds = 0.0
@@ -35,6 +38,8 @@ async def chat_on(executor: LocalExecutor, setting: Case, key: str) -> AsyncIter
             await turn_runner.take_turn(Turn(message), conversation)
         except AcertoError as error:
             trial.status, trial.error, trial.answered = "error", error.message, False
+            # The person will send it again, and the agent must not then read it twice.
+            del conversation.messages[history:]
         trial.turns, trial.calls = list(turn_runner.turns), list(turn_runner.calls)
         return executor.resources.env.secrets.mask(trial)
 

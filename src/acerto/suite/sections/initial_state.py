@@ -40,6 +40,7 @@ def read_state(
         model = (like or {}).get(name) or Collection(name, {})
         keyed = _records(name, model.key, records, (*path, name), found)
         collections[name] = Collection(name, keyed, model.key, model.numbered)
+        collections[name].columns = model.columns
     return collections
 
 

@@ -46,6 +46,7 @@ def read_world(written: Json, folder: Path, env: Environment, found: Findings, u
         keeps_records = tool.kind == "action" or (tool.real == "write" and not spec.external)
         if collection := tool.create or (name if keeps_records else None):
             plan.base.setdefault(collection, Collection(collection, {}))
+    _declare_columns(plan, found)
     for name, tool in spec.tools.items():
         _check_tool(name, tool, plan, found)
         _check_schemas(name, tool, found)
@@ -60,6 +61,15 @@ def read_world(written: Json, folder: Path, env: Environment, found: Findings, u
     for name, service in spec.services.items():
         _check_reset(service.reset, ("world", "services", name, "reset"), plan, folder, found)
     return plan
+
+
+def _declare_columns(plan: WorldPlan, found: Findings) -> None:
+    for name, columns in plan.spec.columns.items():
+        if name in plan.base:
+            plan.base[name].columns = columns
+        else:
+            missing = say("the world has no collection `{name}`.", name=name)
+            found.problem(("world", "columns", name), joined([missing, nearest(name, plan.base)]))
 
 
 def _apply_api_settings(plan: WorldPlan, found: Findings) -> None:

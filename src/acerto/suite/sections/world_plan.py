@@ -51,6 +51,7 @@ class WorldPlan:
 
     def _field_names(self) -> Iterator[str]:
         for collection in self.base.values():
+            yield from collection.columns
             for record in islice(collection.records.values(), _RECORDS_SAMPLED):
                 yield from record
         for tool in self.tools.values():

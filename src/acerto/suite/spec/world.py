@@ -13,6 +13,7 @@ from acerto.suite.spec.services import HostName, ServiceSpec
 
 RECORD_KINDS = ("get", "list", "create", "update", "delete")
 TOOL_KINDS = (*RECORD_KINDS, "batch", "action", "sample", "http", "python", "real")
+FieldKind = Literal["text", "number", "boolean", "json"]
 URL_ARGUMENT = re.compile(r"(?<!\$)\{([^{}/]+)\}")
 
 
@@ -125,6 +126,9 @@ class WorldSpec(Spec):
     """A simulated backend, fresh for every trial."""
 
     state: Any = Field(None, description="Collections of records, or a JSON or YAML file that holds them.")
+    columns: dict[str, dict[str, FieldKind]] = Field(
+        {}, description="By collection: fields that no record has yet, with their kinds, for its tools to offer."
+    )
     tools: dict[str, ToolSpec] = Field({}, description="What the agent can call, by name.")
     openapi: str | None = Field(None, description="An OpenAPI or Swagger file to derive tools and paths from.")
     idempotency: IdempotencySetting = Field(

@@ -12,10 +12,12 @@ from acerto.suite.sections.agent import NamedAgent
 from acerto.suite.suite import Suite
 from acerto.web.agent import form as agent_form
 from acerto.web.agent.form import AgentForm, ModelDraft, address_of, as_mapping
+from acerto.web.cases.usage import refuse_if_used
 from acerto.web.errors import Forbidden, Unprocessable
 from acerto.web.workspace.secret_rules import NewKeys, refuse_to_carry
 
 _PROMPT_SUFFIXES = (".md", ".markdown", ".txt", ".prompt", ".j2", ".jinja", ".jinja2", ".xml")
+_LONGEST_TIMEOUT = 3600
 
 
 def tools_written(suite: Suite) -> Record:
@@ -45,6 +47,19 @@ def _told(suite: Suite) -> list[Json]:
     return [tool.get(key) for tool in tools_written(suite).values() for key in ("description", "parameters", "sample")]
 
 
+def refuse_to_tell_secrets(suite: Suite, before: Record, after: Record) -> None:
+    """Raise if an agent at a new address would be told a secret by the suite's tools."""
+    old, new = ((address_of(each), as_mapping(each.get("http"), "url").get("url")) for each in (before, after))
+    if old != new:
+        refuse_to_carry(_told(suite), suite.secrets)
+
+
+def checked_timeout(seconds: float) -> float:
+    if not 0 < seconds <= _LONGEST_TIMEOUT:
+        raise Unprocessable(say("The time limit is a number of seconds, up to {n:,}.", n=_LONGEST_TIMEOUT))
+    return int(seconds) if seconds == int(seconds) else seconds
+
+
 def _judge_draft(suite: Suite, before: Record, after: Record, draft: AgentForm) -> ModelDraft | None:
     """The judge's form, with the agent's new key if the two share an address and a key, so it is pasted once."""
     given = draft.judge or ModelDraft()
@@ -59,16 +74,14 @@ def _judge_draft(suite: Suite, before: Record, after: Record, draft: AgentForm) 
 def changed_keys(suite: Suite, agent: NamedAgent, draft: AgentForm, keys: NewKeys) -> dict[KeyPath, Json]:
     secrets, values = suite.secrets, dict[KeyPath, Json]()
     new = agent_form.with_agent(agent.kind, agent.written, draft, keys, secrets)
-    if (address_of(new), new.get("http")) != (
-        address_of(agent.written),
-        agent.written.get("http"),
-    ):
-        refuse_to_carry(_told(suite), secrets)
+    refuse_to_tell_secrets(suite, agent.written, new)
     for key in {**agent.written, **new}:
         if agent.written.get(key) != new.get(key):
             values[(*(("agents", agent.name) if agent.name else ("agent",)), key)] = new.get(key, REMOVE)
     if draft.tools is not None:
         tools = agent_form.with_tools(tools_written(suite), draft.tools, secrets)
+        for name in tools_written(suite).keys() - tools.keys():
+            refuse_if_used(suite, name, "tool")
         if tools != tools_written(suite):
             nothing_left = not tools and suite.settings.world.keys() == {"tools"}
             values |= {("world",): REMOVE} if nothing_left else {("world", "tools"): tools}
@@ -86,4 +99,6 @@ def changed_keys(suite: Suite, agent: NamedAgent, draft: AgentForm, keys: NewKey
         raise Unprocessable(say("“Alert below” is a percentage, from 0 to 100."))
     if draft.alert_below is not None and abs(draft.alert_below - suite.gate.pass_rate) > 1e-9:
         values["gate", "pass_rate"] = draft.alert_below
+    if draft.timeout not in (None, suite.settings.timeout):
+        values["timeout",] = checked_timeout(draft.timeout or 0)
     return values

@@ -14,6 +14,7 @@ from acerto.suite.sections.agent import NamedAgent
 from acerto.web.agent import form as agent_form
 from acerto.web.agent.changes import changed_keys, prompt_edits, tools_written
 from acerto.web.agent.form import AgentForm, as_mapping, read_model, read_tools
+from acerto.web.agent.webhook import read_webhook
 from acerto.web.errors import Conflict, NotFound
 from acerto.web.workspace.folder import ServedSuite
 from acerto.web.workspace.saving import revision_of, save
@@ -36,7 +37,8 @@ def _with_version(draft: AgentForm, written: Record, tools: Record, prompt: str 
         model = read_model(written)
         draft = replace(draft, model=model.model, base_url=model.base_url, vars=written.get("vars") or {})
         return replace(draft, prompt=prompt.replace("\r\n", "\n"), tools=read_tools(tools))
-    return replace(draft, url=as_mapping(written["http"], "url")["url"]) if "http" in written else draft
+    endpoint = as_mapping(written.get("http"), "url")
+    return replace(draft, url=endpoint["url"], webhook=read_webhook(endpoint)) if endpoint else draft
 
 
 def draft_of(entry: ServedSuite, name: str | None) -> AgentForm:
@@ -47,7 +49,7 @@ def draft_of(entry: ServedSuite, name: str | None) -> AgentForm:
     draft = _with_version(AgentForm(), mask(agent.written), mask(tools_written(suite)), prompt)
     # A panel of judges is edited in the file.
     draft.judge = None if isinstance(judge, list) else read_model(mask(as_mapping(judge, "model")))
-    draft.alert_below = suite.gate.pass_rate
+    draft.alert_below, draft.timeout = suite.gate.pass_rate, suite.settings.timeout
     draft.run_on_save = bool(entry.store.records.get(suite.name, _KIND, "run_on_save", bool))
     draft.revision = revision_of(draft)
     return draft
@@ -88,6 +90,11 @@ def unrestored_keys(entry: ServedSuite, name: str | None, id: str) -> list[str]:
     return [key for key in {**then, **now} if then.get(key) != now.get(key)]
 
 
+def _refuse_if_changed(entry: ServedSuite, name: str | None, draft: AgentForm) -> None:
+    if draft.revision not in (None, draft_of(entry, name).revision):
+        raise Conflict(say("Someone else changed this agent after you opened it. Nothing was saved."))
+
+
 def save_agent(entry: ServedSuite, name: str | None, draft: AgentForm) -> Saved:
     with entry.editing:
         digest = editing.file_digest(entry.path)
@@ -95,11 +102,11 @@ def save_agent(entry: ServedSuite, name: str | None, draft: AgentForm) -> Saved:
         agent = suite.agent(name)
         before, contents = version_of(suite, agent)
         keys = NewKeys()
+        _refuse_if_changed(entry, name, draft)
         values = changed_keys(suite, agent, draft, keys)
         edits = [*prompt_edits(suite, agent, draft.prompt), editing.set_keys(entry.path, values, digest)]
-        # Asked after the edits have read their files: a later change then fails the save itself.
-        if draft.revision not in (None, draft_of(entry, name).revision):
-            raise Conflict(say("Someone else changed this agent after you opened it. Nothing was saved."))
+        # Asked again after the edits have read their files: a later change then fails the save itself.
+        _refuse_if_changed(entry, name, draft)
         store.versions.save(suite.name, before, contents)
         save(entry.folder, entry.path, [*keys.edits(entry.folder, suite.folder), *edits])
         suite = entry.suite()

@@ -8,6 +8,8 @@ from acerto.llm.catalogue import SUGGESTED_MODELS
 from acerto.model.message import say
 from acerto.model.secrets import Secrets
 from acerto.model.values import Json, Record
+from acerto.web.agent.webhook import KEYS as WEBHOOK_KEYS
+from acerto.web.agent.webhook import WebhookForm, in_short_form, with_webhook
 from acerto.web.errors import Forbidden, Unprocessable
 from acerto.web.workspace.secret_rules import NO_KEY, NewKeys, refuse_to_carry, refuse_to_carry_headers, typed
 
@@ -42,6 +44,9 @@ class AgentForm(ModelDraft):
     run_on_save: bool | None = None
     alert_below: float | None = None
     revision: str | None = None
+    webhook: WebhookForm | None = None
+    # Seconds for each test.
+    timeout: float | None = None
 
 
 def as_mapping(written: Json, key: str) -> Record:
@@ -57,13 +62,23 @@ def _is_plain(tool: Record) -> bool:
     return tool.keys() <= _PLAIN_TOOL_KEYS and (tool.get("action") or tool.get("sample") is not None)
 
 
-def _arguments(tool: Record) -> list[str]:
+def arguments_of(tool: Record) -> list[str]:
     return list((tool.get("parameters") or {}).get("properties") or ())
+
+
+def with_arguments(tool: Record, arguments: list[str]) -> Record:
+    """The tool's `parameters` with just these arguments. One that it had keeps its schema."""
+    schema: Record = tool.get("parameters") or {"type": "object"}
+    known = schema.get("properties") or {}
+    schema = schema | {"properties": {each: known.get(each, {"type": "string"}) for each in arguments}}
+    if "required" in schema:
+        schema["required"] = [each for each in schema["required"] if each in arguments]
+    return schema
 
 
 def read_tools(written: Record) -> list[ToolDraft]:
     return [
-        ToolDraft(name, tool.get("description") or "", _arguments(tool), tool.get("sample"))
+        ToolDraft(name, tool.get("description") or "", arguments_of(tool), tool.get("sample"))
         for name, tool in written.items()
         if _is_plain(tool)
     ]
@@ -73,7 +88,11 @@ def unshown(agent: Record, tools: Record) -> Record:
     """List the settings and tools that the form has no field for."""
     settings = {**agent, **as_mapping(agent.get("http"), "url")}
     others = {name: tool for name, tool in tools.items() if "prompt" not in agent or not _is_plain(tool)}
-    return {key: value for key, value in settings.items() if key not in ("http", *AgentForm.__struct_fields__)} | others
+    return {
+        key: value
+        for key, value in settings.items()
+        if key not in ("http", *WEBHOOK_KEYS, *AgentForm.__struct_fields__)
+    } | others
 
 
 def _without_empty(settings: Record, written: Record) -> Record:
@@ -107,7 +126,9 @@ def with_model(written: Record, draft: ModelDraft, keys: NewKeys, secrets: Secre
 
 def with_agent(kind: str, written: Record, draft: AgentForm, keys: NewKeys, secrets: Secrets) -> Record:
     of_prompt = (draft.prompt, draft.model, draft.base_url, draft.api_key, draft.vars, draft.tools)
-    if (kind != "prompt" and any(value is not None for value in of_prompt)) or (kind != "http" and draft.url):
+    if (kind != "prompt" and any(value is not None for value in of_prompt)) or (
+        kind != "http" and (draft.url or draft.webhook)
+    ):
         raise Forbidden(say("The kind of an agent, and an agent that is a program, can only be changed in its files."))
     new = written | {"version": typed(draft.version, written.get("version") or "", secrets)}
     if kind == "prompt":
@@ -117,9 +138,8 @@ def with_agent(kind: str, written: Record, draft: AgentForm, keys: NewKeys, secr
         new = with_model(new, draft, keys, secrets)
     if kind == "http":
         endpoint = as_mapping(written["http"], "url")
-        if (url := typed(draft.url, endpoint["url"], secrets)) != endpoint["url"]:
-            refuse_to_carry({key: value for key, value in endpoint.items() if key != "url"}, secrets)
-            new["http"] = url if isinstance(written["http"], str) else endpoint | {"url": url}
+        endpoint = with_webhook(endpoint, draft.url, draft.webhook or WebhookForm(), keys, secrets)
+        new["http"] = in_short_form(endpoint, written["http"])
     return _without_empty(new, written)
 
 
@@ -135,13 +155,7 @@ def with_tools(written: Record, drafts: list[ToolDraft], secrets: Secrets) -> Re
         sample = None if draft.sample is None else typed(draft.sample, old.get("sample"), secrets)
         tool = old | {"description": typed(draft.description, old.get("description") or "", secrets)}
         tool |= {"sample": sample, "action": True if sample is None else None}
-        if draft.arguments != _arguments(old):
-            schema = old.get("parameters") or {"type": "object"}
-            known = schema.get("properties") or {}
-            arguments = typed(draft.arguments, [], secrets)
-            schema = schema | {"properties": {each: known.get(each, {"type": "string"}) for each in arguments}}
-            if "required" in schema:
-                schema["required"] = [each for each in schema["required"] if each in arguments]
-            tool["parameters"] = schema
+        if draft.arguments != arguments_of(old):
+            tool["parameters"] = with_arguments(old, typed(draft.arguments, [], secrets))
         tools[name] = _without_empty(tool, old) | ({} if sample is None else {"sample": sample})
     return tools

@@ -12,10 +12,11 @@ from acerto.model.values import Record
 from acerto.suite.editing import cases as editing
 from acerto.suite.editing.cases import Edit
 from acerto.web.agent.form import ModelDraft, with_model
+from acerto.web.agent.webhook import WebhookForm, in_short_form, with_webhook
 from acerto.web.errors import Conflict, Unprocessable
 from acerto.web.workspace.folder import Folder, ServedSuite
 from acerto.web.workspace.saving import save
-from acerto.web.workspace.secret_rules import NewKeys, typed
+from acerto.web.workspace.secret_rules import NewKeys
 from acerto.web.workspace.suite_search import is_searched
 
 _LONGEST_NAME = 80
@@ -27,15 +28,22 @@ class SuiteDraft(ModelDraft):
     name: str = ""
     prompt: str | None = None
     url: str | None = None
-    preset: Literal["", "n8n-chat", "openai"] = ""
+    preset: Literal["", "n8n-chat", "openai", "vercel", "ag-ui"] = ""
+    webhook: WebhookForm | None = None
 
 
-def create_suite(folder: Folder, draft: SuiteDraft) -> ServedSuite:
-    name, keys = " ".join(draft.name.split()), NewKeys()
+def free_name(folder: Folder, typed: str) -> str:
+    """The name that was typed, if a suite may take it."""
+    name = " ".join(typed.split())
     if not name or len(name) > _LONGEST_NAME or not name.isprintable():
         raise Unprocessable(say("Give the agent a name of up to {n} characters.", n=_LONGEST_NAME))
     if any(entry.name == name for entry in folder.entries()):
         raise Conflict(say("There is already an agent named {name}. Choose another name.", name=name))
+    return name
+
+
+def create_suite(folder: Folder, draft: SuiteDraft) -> ServedSuite:
+    name, keys = free_name(folder, draft.name), NewKeys()
     settings = _settings(draft, keys)
     plain = ascii_lower(name)
     stem = "-".join(re.findall(r"[a-z0-9]+", plain)) or "agent"
@@ -69,6 +77,7 @@ def _settings(draft: SuiteDraft, keys: NewKeys) -> Record:
     model = with_model({}, draft, keys, Secrets()) if draft.model or draft.url is None else None
     if draft.url is None:
         return {"agent": {"prompt": "prompt.md", **(model or {})}, "judge": model}
-    url = typed(draft.url.strip(), "", Secrets())
-    agent = {"http": {"url": url, "preset": draft.preset} if draft.preset else url}
+    endpoint = {"url": ""} | ({"preset": draft.preset} if draft.preset else {})
+    endpoint = with_webhook(endpoint, draft.url.strip(), draft.webhook or WebhookForm(), keys, Secrets())
+    agent = {"http": in_short_form(endpoint, None)}
     return {"agent": agent, "judge": model} if model else {"agent": agent}

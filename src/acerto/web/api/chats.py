@@ -17,6 +17,7 @@ routes = web.RouteTableDef()
 
 class _NewChat(Body):
     test: str | None = None
+    agent: str | None = None
 
 
 class _Message(Body):
@@ -30,8 +31,9 @@ def _chat(chat: Chat) -> Record:
 @routes.post(f"{SUITE}/chats")
 @threaded
 def new_chat(x: RequestContext) -> web.Response:
-    test = x.json(_NewChat).test
-    return json_reply(_chat(start_chat(x.entry, find_case(x.suite, test) if test else None)), 201)
+    asked = x.json(_NewChat)
+    test = find_case(x.suite, asked.test) if asked.test else None
+    return json_reply(_chat(start_chat(x.entry, test, asked.agent)), 201)
 
 
 @routes.post(SUITE + "/chats/{chat}")

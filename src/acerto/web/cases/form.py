@@ -15,9 +15,11 @@ from acerto.web.errors import Unprocessable
 
 _SHOWN_KEYS = frozenset(
     {"id", "name", "input", "messages", "vars", "samples", "expected", "expect", "critical", "active", "generated"}
+    | {"faults", "deliver", "overlap"}
 )
 _TEXT_CHECKS = {"should_happen": "means", "contains": "contains"}
 _TOOL_CHECKS = {"must_run": "calls", "must_not_run": "never_calls"}
+_LIST_CHECKS = ("changes", "requires")
 # With one of these a check means something other than the form's field would say.
 _TWISTS = frozenset({"not", "at"})
 
@@ -45,6 +47,13 @@ class CaseForm(Struct, forbid_unknown_fields=True):
     # In place of all the above, for a row of a table.
     cells: dict[str, str] | None = None
     revision: str | None = None
+    # As in a suite. `changes` is false where they are not checked, and [] where nothing may change.
+    changes: list[dict[str, Any]] | bool | None = None
+    optional: bool | None = None
+    requires: list[dict[str, Any]] | None = None
+    faults: list[dict[str, Any]] | None = None
+    deliver: int | None = None
+    overlap: bool | None = None
 
 
 def _listed(value: Json) -> list[Json]:
@@ -54,7 +63,7 @@ def _listed(value: Json) -> list[Json]:
 def _holder(entries: _Entries, key: str) -> Record | None:
     """Find the entry of `expect` that a form field edits."""
     plain = [entry for entry in entries if key in entry and _TWISTS.isdisjoint(entry)]
-    return next((entry for entry in plain if key in _TOOL_CHECKS.values() or isinstance(entry[key], str)), None)
+    return next((entry for entry in plain if key not in _TEXT_CHECKS.values() or isinstance(entry[key], str)), None)
 
 
 def _text_of(message: Json) -> str:
@@ -69,6 +78,9 @@ def read_draft(written: Record) -> CaseForm:
         samples=written.get("samples") or {},
         critical=written.get("critical", False),
         active=written.get("active", True),
+        faults=_listed(written.get("faults")),
+        deliver=written.get("deliver", 1),
+        overlap=written.get("overlap", False),
     )
     opening = written.get("input")
     if isinstance(opening, dict):
@@ -80,7 +92,15 @@ def read_draft(written: Record) -> CaseForm:
         setattr(draft, field, (_holder(entries, key) or {}).get(key, ""))
     for field, key in _TOOL_CHECKS.items():
         setattr(draft, field, [n for n in _listed((_holder(entries, key) or {}).get(key)) if isinstance(n, str)])
+    changes = _holder(entries, "changes")
+    draft.changes = _listed(changes["changes"]) if changes else False
+    draft.optional = bool(changes and changes.get("optional"))
+    draft.requires = rules_in_expect(entries)
     return draft
+
+
+def rules_in_expect(expect: Json) -> list[Record]:
+    return _listed((_holder(_listed(expect), "requires") or {}).get("requires"))
 
 
 def unshown_parts(written: Record) -> tuple[Record, _Entries]:
@@ -91,6 +111,8 @@ def unshown_parts(written: Record) -> tuple[Record, _Entries]:
         rest = dict(entry)
         for key in (key for key in shown if entry is _holder(entries, key)):
             rest[key] = [item for item in _listed(entry[key]) if not isinstance(item, str)]
+        for key in (key for key in _LIST_CHECKS if entry is _holder(entries, key)):
+            rest = {name: value for name, value in rest.items() if name not in (key, "optional")}
         checks.append({key: value for key, value in rest.items() if value != [] or key not in shown})
     keys = {key: value for key, value in written.items() if key not in _SHOWN_KEYS}
     return keys, [check for check in checks if check]
@@ -118,10 +140,13 @@ def changed_keys(written: Record, draft: CaseForm, opened: Record | None = None)
     elif differs("input"):
         keys |= {"input": draft.input, "messages": REMOVE}
     keys |= {f: getattr(draft, f) or REMOVE for f in ("vars", "samples", "expected", "critical") if differs(f)}
+    keys |= {f: getattr(draft, f) or REMOVE for f in ("faults", "overlap") if differs(f)}
+    if differs("deliver"):
+        keys["deliver"] = REMOVE if draft.deliver == 1 else draft.deliver
     if differs("active"):
         keys["active"] = REMOVE if draft.active else False
-    if checks := [field for field in (*_TEXT_CHECKS, *_TOOL_CHECKS) if differs(field)]:
-        keys["expect"] = _expect(written.get("expect"), {field: getattr(draft, field) for field in checks})
+    if checks := [field for field in (*_TEXT_CHECKS, *_TOOL_CHECKS, *_LIST_CHECKS, "optional") if differs(field)]:
+        keys["expect"] = with_checks(written.get("expect"), {field: getattr(draft, field) for field in checks})
     return keys
 
 
@@ -172,23 +197,30 @@ def _guess_origins(old: list[Json], texts: list[str]) -> list[int | None]:
     return [place if index is None and place in unused else index for place, index in enumerate(origins)]
 
 
-def _expect(written: Json, fields: Record) -> Json:
+def with_checks(written: Json, fields: Record) -> Json:
+    """An `expect` with these fields of the form put in. `REMOVE` if no check is left."""
     entries: _Entries = copied(_listed(written))
     as_mapping = not isinstance(written, list)
     for field, value in fields.items():
-        key = (_TEXT_CHECKS | _TOOL_CHECKS)[field]
-        holder = _holder(entries, key)
+        key = (_TEXT_CHECKS | _TOOL_CHECKS).get(field, field)
+        holder = _holder(entries, "changes" if field == "optional" else key)
+        if field == "optional" and not holder:
+            continue
         if holder and field in _TOOL_CHECKS:
             # A call with arguments is not among the form's picks, and stays.
             kept = [item for item in _listed(holder[key]) if not isinstance(item, str) or item in value]
             value = kept + [name for name in value if name not in kept]
-        if holder and value:
-            holder[key] = value
+        # For `changes`, an empty list is a check too.
+        given = value is not False if field == "changes" else bool(value)
+        if holder and given:
+            # A lone change or rule that was not in a list stays so.
+            holder[key] = value[0] if isinstance(holder.get(key), dict) and len(value) == 1 else value
         elif holder:
-            del holder[key]
-        elif value and as_mapping and len(entries) == 1 and key not in entries[0] and set(entries[0]) <= set(CHECKS):
+            for name in (key, "optional", "ignore") if key == "changes" and "same_effect" not in holder else (key,):
+                holder.pop(name, None)
+        elif given and as_mapping and len(entries) == 1 and key not in entries[0] and set(entries[0]) <= set(CHECKS):
             entries[0][key] = value
-        elif value:
+        elif given:
             # On its own, so that another check's options don't come to apply to it.
             entries.append({key: value})
     entries = [entry for entry in entries if not set(entry).isdisjoint(CHECKS)]

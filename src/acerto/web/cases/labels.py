@@ -7,12 +7,13 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from acerto.model.case import Case
-from acerto.model.message import Message, clip, joined, say
+from acerto.model.message import Message, clip, joined, plural, say
 from acerto.model.report import CaseReport
 from acerto.model.trial import Trial
 from acerto.model.values import Record, as_text
 from acerto.runner.results.build import case_line
 from acerto.web.cases.form import read_draft
+from acerto.web.cases.trouble_rows import trouble_title
 
 _CHECK_TITLES = {
     "means": say("What should happen"),
@@ -24,8 +25,8 @@ _CHECK_TITLES = {
     "similar": say("Close to the expected answer"),
     "schema": say("The reply's format"),
     "tools_used": say("Tools used"),
-    "changes": say("What must change"),
-    "same_effect": say("What must change"),
+    "changes": say("What should change"),
+    "same_effect": say("What should change"),
     "any_of": say("One of the right outcomes"),
     "requires": say("What must come first"),
     "sourced": say("Nothing invented"),
@@ -65,6 +66,12 @@ def gist(case: Case) -> Message:
         parts.append(say("Must not run {tools}", tools=", ".join(asked.must_not_run)))
     if asked.contains:
         parts.append(say("Contains “{text}”", text=clip(asked.contains, 80)))
+    if asked.changes is not False:
+        count = len(asked.changes) if isinstance(asked.changes, list) else 0
+        parts.append(plural(count, "1 change", "{n} changes") if count else say("Nothing may change"))
+    parts += [trouble_title(fault.fault) for fault in case.faults]
+    if case.deliver > 1:
+        parts.append(trouble_title("overlap" if case.overlap else "deliver"))
     if case.expected is not UNSET:
         parts.append(say("Expects “{text}”", text=clip(as_text(case.expected), 80)))
     return joined(parts, " · ")

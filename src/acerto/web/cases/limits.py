@@ -1,10 +1,14 @@
 """Rules for saving a test in the workbench: it is within the suite's limits, and it can fail."""
 
+from typing import get_args
+
+from acerto.model.case import Fault, FaultKind
 from acerto.model.message import say
 from acerto.model.values import Record
 from acerto.suite.spec.settings import Limits
 from acerto.suite.suite import Suite
 from acerto.web.cases.form import read_draft
+from acerto.web.cases.trouble_rows import KINDS
 from acerto.web.errors import OverLimit, Unprocessable
 
 
@@ -31,6 +35,21 @@ def check_written(suite: Suite, written: Record) -> None:
         raise Unprocessable(say("{tool} can't be under both “Must run” and “Must not run”.", tool=both[0]))
     if draft.should_happen and not suite.judge:
         raise Unprocessable(say("“What should happen” needs a judge. Choose its model under Agent."))
+    for fault in draft.faults or ():
+        _check_fault(suite, fault)
     nested = written.get("steps") or any(isinstance(message, dict) for message in written.get("messages") or ())
     if draft.active and not (nested or suite.settings.expect or written.keys() & {"expect", "expected"}):
-        raise Unprocessable(say("Say what should happen, or pick a tool that must or must not run."))
+        raise Unprocessable(say("Say what should happen or change, or pick a tool that must or must not run."))
+
+
+def _check_fault(suite: Suite, written: Record) -> None:
+    tool, kind = written.get("call"), written.get("fault")
+    if (
+        suite.world
+        and isinstance(tool, str)
+        and kind in get_args(FaultKind)
+        and kind in KINDS
+        and suite.world.misfit(Fault(tool, kind))
+    ):
+        message = say("“{trouble}” can't happen to {tool}. Choose another tool.", trouble=KINDS[kind], tool=tool)
+        raise Unprocessable(message)

@@ -39,6 +39,12 @@ _REWORDED: dict[str, Callable[..., Message]] = {
         "This would make real writes, through {names}, so it can only be started from a terminal.", names=names
     ),
     "it has no `changes`, so harm": lambda: say("it doesn't say which records must change, so harm can't be told."),
+    "To compare one field, give the agent": lambda field: say(
+        "The answer seems to be in “{field}”. Under Agent, press Try it and choose that field.", field=field
+    ),
+    "the stream has an event that acerto does not know": lambda event, **_: say(
+        "the reply is a stream of an unknown kind: {event}. Under Agent, press Try it and choose its text.", event=event
+    ),
     "Add a case that needs it.": lambda: say("Add a test that fails without this paragraph."),
     "Drafting cases needs a model.": lambda: say("Drafting tests needs a model. Choose a judge under Agent, and save."),
     "It stopped at its --max-cost": lambda most: say("It stopped at its cost limit of {most:g}.", most=most),

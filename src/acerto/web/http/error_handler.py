@@ -16,7 +16,7 @@ from acerto.runner.results.limits import LimitReached
 from acerto.suite.editing.cases import EditConflict
 from acerto.web.cases.rewording import for_people
 from acerto.web.errors import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unauthorized, WrongMethod
-from acerto.web.http.request import RequestContext, json_reply
+from acerto.web.http.request import POSTED, RequestContext, json_reply
 from acerto.web.http.security import GUARD
 
 _log = logging.getLogger("acerto.web")
@@ -37,6 +37,7 @@ def status_of(error: AcertoError) -> tuple[int, str]:
 @web.middleware
 async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
     admitted = False
+    POSTED.set(None)
     try:
         request.app[GUARD].check(request)
         admitted = True
@@ -98,9 +99,11 @@ def _tell(x: RequestContext, failure: AcertoError, status: int, code: str, admit
         if admitted and "suite" in x.request.match_info:
             with suppress(AcertoError):
                 entry = x.entry
-        reply = x.page(
-            "problem.html", status, problem=x.tell(for_people(failure.message)), code=code, entry=entry, tab=None
-        )
+        # Every editor sends a revision. What was typed in one outlives any error.
+        form = POSTED.get()
+        typed = form if form and "revision" in form else None
+        problem = x.tell(for_people(failure.message))
+        reply = x.page("problem.html", status, problem=problem, code=code, entry=entry, tab=None, typed=typed)
     if isinstance(failure, Unauthorized):
         reply.headers["WWW-Authenticate"] = "Bearer"
     return reply

@@ -1,10 +1,11 @@
 """Reading the fields of a posted form."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from multidict import MultiDict
 
-from acerto.model.message import clip, say
+from acerto.model.message import Message, clip, say
 from acerto.model.values import Json, NotJson, Record, as_text, parse_json
 from acerto.web.errors import Unprocessable
 
@@ -61,3 +62,30 @@ def sample_in(text: str, tool: str) -> Json:
         raise Unprocessable(
             say('The sample reply of {tool} is not JSON. Write it like {{"status": "shipped"}}.', tool=clip(tool, 60))
         ) from None
+
+
+def sections_of(form: MultiDict[str], first: str) -> list[MultiDict[str]]:
+    """Split the fields at each one named `first`, for rows that hold rows of their own."""
+    sections: list[MultiDict[str]] = []
+    for name, value in form.items():
+        if name == first:
+            sections.append(MultiDict())
+        if sections:
+            sections[-1].add(name, value)
+    return sections
+
+
+def as_input(text: str) -> Json:
+    """A typed message: an object if it spells one, and else text."""
+    with suppress(ValueError, NotJson):
+        if isinstance(value := parse_json(text), dict):
+            return value
+    return text
+
+
+def number_in(form: MultiDict[str], name: str, advice: Message) -> float | None:
+    """None if the form has no such field."""
+    try:
+        return float(form[name].replace(",", ".")) if name in form else None
+    except ValueError:
+        raise Unprocessable(advice) from None

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import cached_property, partial, wraps
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -20,6 +21,7 @@ from acerto.report.language import LANGUAGES, translator
 from acerto.report.pages import environment
 from acerto.store.store import Store
 from acerto.suite.suite import Suite
+from acerto.web.agent.webhook import PRESETS
 from acerto.web.cases import labels as case_labels
 from acerto.web.errors import Refusal
 from acerto.web.http.forms import pair_rows
@@ -32,6 +34,8 @@ T = TypeVar("T")
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
 FOLDER = web.AppKey("folder", Folder)
+# The form that the request being handled sent, for the error page to keep.
+POSTED: ContextVar[MultiDict[str] | None] = ContextVar("posted", default=None)
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
@@ -80,6 +84,7 @@ class RequestContext:
             fields = await self.request.post()
         except (ValueError, LookupError, AssertionError):
             raise Refusal(say("The form could not be read. Load the page again.")) from None
+        POSTED.set(self.form)
         for name, value in fields.items():
             if isinstance(value, str):
                 self.form.add(name, value.replace("\r\n", "\n"))
@@ -142,6 +147,7 @@ class RequestContext:
             "here": self.request.rel_url.without_query_params("note"),
             "cases": case_labels,
             "suggested_models": SUGGESTED_MODELS,
+            "presets": PRESETS,
             "typed_pairs": partial(pair_rows, self.form),
             "signed_in": self.request.app[GUARD].signed_in(self.request),
             "posted": self.request.method != "GET",

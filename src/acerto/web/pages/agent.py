@@ -10,6 +10,7 @@ from yarl import URL
 from acerto.llm.catalogue import SUGGESTED_MODELS
 from acerto.model.errors import AcertoError, UsageError
 from acerto.model.message import say
+from acerto.model.secrets import MASK
 from acerto.runner.versions.identity import version_of
 from acerto.suite.environment import Environment
 from acerto.web.agent import edits as agent_edits
@@ -17,11 +18,12 @@ from acerto.web.agent.form import AgentForm, ModelDraft, ToolDraft, as_mapping
 from acerto.web.agent.models import models_for
 from acerto.web.agent.tools import tool_lines, toolless_notice
 from acerto.web.cases.rewording import for_people
-from acerto.web.errors import Conflict, Unprocessable
+from acerto.web.errors import Conflict
 from acerto.web.http.error_handler import status_of
-from acerto.web.http.forms import columns, pairs_in, sample_in
+from acerto.web.http.forms import check_names, columns, number_in, pair_rows, pairs_in, sample_in
 from acerto.web.http.request import RequestContext, threaded, threaded_apart
 from acerto.web.http.section import Section, Tab
+from acerto.web.pages.webhook import posted_timeout, posted_webhook
 from acerto.web.workspace.saving import difference
 
 routes = web.RouteTableDef()
@@ -54,6 +56,7 @@ def _editor(x: RequestContext, draft: AgentForm, status: int = 200, **values: An
         "other_tools": [tool for tool in tool_lines(suite) if tool.name not in editable],
         "toolless": toolless_notice(suite),
         "alert_below": x.form.get("alert_below", f"{round((draft.alert_below or 0) * 100, 8):.10g}"),
+        "timeout": x.form.get("timeout", f"{saved.timeout:g}"),
         "problem": None,
         "theirs": None,
         "restored": None,
@@ -66,6 +69,11 @@ def _against(saved: AgentForm, draft: AgentForm) -> str:
     mine = to_builtins(draft)
     for model in filter(None, (mine, mine["judge"])):
         model["api_key"] = None
+    if draft.webhook and saved.webhook:
+        mine["webhook"]["headers"] = {
+            n: v if v in (saved.webhook.headers or {}).values() else MASK
+            for n, v in (draft.webhook.headers or {}).items()
+        }
     return difference(to_builtins(saved), {name: value for name, value in mine.items() if value is not None})
 
 
@@ -105,10 +113,14 @@ def _typed(x: RequestContext, saved: AgentForm) -> AgentForm:
         else None,
         run_on_save="run_on_save" in form,
         revision=form.get("revision"),
+        webhook=posted_webhook(form) if "url" in form else None,
     )
 
 
 def _add_parsed(x: RequestContext, draft: AgentForm) -> None:
+    for rows in (pair_rows(x.form, "vars"), pair_rows(x.form, "headers"), columns(x.form, *_TOOL_FIELDS)):
+        check_names(rows)
+    draft.timeout = posted_timeout(x.form)
     if "prompt" in x.form:
         draft.tools = [
             ToolDraft(
@@ -120,11 +132,8 @@ def _add_parsed(x: RequestContext, draft: AgentForm) -> None:
             for name, about, arguments, sample in columns(x.form, *_TOOL_FIELDS)
             if name.strip()
         ]
-    if "alert_below" in x.form:
-        try:
-            draft.alert_below = round(float(x.form["alert_below"].replace(",", ".")) / 100, 10)
-        except ValueError:
-            raise Unprocessable(say("“Alert below” is a percentage, from 0 to 100.")) from None
+    percent = number_in(x.form, "alert_below", say("“Alert below” is a percentage, from 0 to 100."))
+    draft.alert_below = None if percent is None else round(percent / 100, 10)
 
 
 @routes.post("/suites/{suite}/agent")

@@ -10,15 +10,18 @@ from yarl import URL
 from acerto.model.case import Case
 from acerto.model.errors import SuiteError, UsageError
 from acerto.model.message import Message, plural, say
+from acerto.model.trial import Trial
 from acerto.model.values import Record
 from acerto.web.agent.tools import tool_lines, toolless_notice
 from acerto.web.cases import edits as case_edits
+from acerto.web.cases.change_rows import changes_made
 from acerto.web.cases.deleting import delete_case, deletion_of, undo_delete
 from acerto.web.cases.form import CaseForm, message_checks, read_draft, unshown_parts
 from acerto.web.cases.from_chat import chat_as_case
 from acerto.web.cases.generating import generate_cases
 from acerto.web.cases.identity import case_revision, find_case, follow
 from acerto.web.cases.limits import limits_of, room_for
+from acerto.web.cases.reviewing import find_trial
 from acerto.web.errors import Conflict
 from acerto.web.http.error_handler import status_of
 from acerto.web.http.forms import check_names, columns, names_in, pair_rows, pairs_in, sample_in
@@ -28,7 +31,9 @@ from acerto.web.http.section import Section, Tab
 from acerto.web.pages.chat import chat_view
 from acerto.web.recent import RecentItems
 from acerto.web.views.case_list import back_to_list_if_refused, board, events, view_of
+from acerto.web.views.world_rows import choices, fill_draft, posted_rows, rows_of
 from acerto.web.workspace.saving import difference
+from acerto.web.workspace.scheduling import find_chat
 
 routes = web.RouteTableDef()
 routes.get("/suites/{suite}/events")(events)
@@ -88,6 +93,9 @@ def _form(
         "tools": tool_lines(x.suite),
         "toolless": toolless_notice(x.suite),
         "limits": limits_of(x.suite),
+        "rows": posted_rows(x.form) or rows_of(draft),
+        "choices": choices(x.suite),
+        "filled": None,
         "problem": None,
         "theirs": None,
     }
@@ -123,10 +131,12 @@ def _unless_blank(text: str) -> str:
     return text if text.strip() else ""
 
 
-def _add_checked(x: RequestContext, draft: CaseForm, saved: CaseForm) -> None:
+def _add_checked(x: RequestContext, draft: CaseForm, saved: CaseForm, opened: _Opened) -> None:
     check_names(pair_rows(x.form, "vars"))
     check_names(pair_rows(x.form, "input"))
     if draft.cells is None:
+        if rows := posted_rows(x.form):
+            fill_draft(draft, rows, read_draft(opened.written), x.suite)
         given = columns(x.form, "sample_name", "sample_value")
         samples = {name: sample_in(text, name) for name, text in given if text.strip()}
         # In the saved order, so that an untouched set reads as unchanged.
@@ -137,13 +147,24 @@ def _starting_point(x: RequestContext) -> Record:
     return chat_as_case(x.entry, x.query["chat"]) if x.query.get("chat") in x.entry.chats else {}
 
 
+def _with_changes_made(x: RequestContext, draft: CaseForm) -> Trial | None:
+    """For “Expect these changes”: fill the draft from the trial or the chat that the address names, and return it."""
+    if x.query.get("expect") != "changes" or draft.cells is not None:
+        return None
+    id = x.query.get("trial")
+    trial = find_trial(x.entry, id)[1] if id else find_chat(x.entry, x.query.get("chat", "")).trial
+    draft.changes = changes_made(trial, x.suite)
+    return trial
+
+
 @routes.get("/suites/{suite}/tests/new")
 @threaded
 @back_to_list_if_refused
 def new_form(x: RequestContext) -> web.Response:
     room_for(x.suite, 1)
     start = _starting_point(x)
-    return _form(x, None, read_draft(start) if start else case_edits.blank_draft(x.suite), _Opened(start))
+    draft = read_draft(start) if start else case_edits.blank_draft(x.suite)
+    return _form(x, None, draft, _Opened(start), filled=_with_changes_made(x, draft))
 
 
 @routes.post("/suites/{suite}/tests/new")
@@ -154,7 +175,7 @@ def add(x: RequestContext) -> web.Response:
     saved = read_draft(start or {"input": x.suite.cases[-1].input if x.suite.cases else None})
     draft = _typed(x, saved)
     try:
-        _add_checked(x, draft, saved)
+        _add_checked(x, draft, saved, opened)
         return _to_list(x, _add_or_put_back(x, draft, opened).id, say("Test added."))
     except UsageError as error:
         return _form(x, None, draft, opened, status_of(error)[0], problem=error.message)
@@ -183,7 +204,8 @@ def edit_form(x: RequestContext) -> web.Response:
     with x.entry.editing:
         case = find_case(x.suite, x.query.get("id", ""))
         opened = _Opened(case_edits.written_of(x.entry, case), case_revision(case))
-        return _form(x, case, case_edits.draft_of(x.entry, case), opened)
+        draft = case_edits.draft_of(x.entry, case)
+        return _form(x, case, draft, opened, filled=_with_changes_made(x, draft))
 
 
 @routes.post("/suites/{suite}/tests/edit")
@@ -216,7 +238,7 @@ def _save_over(x: RequestContext, case: Case, opened: _Opened | None) -> web.Res
     opened = opened or _Opened(case_edits.written_of(x.entry, case), saved.revision)
     action = URL(f"{x.entry.url}/tests/edit", encoded=True).with_query(id=case.id)
     try:
-        _add_checked(x, draft, saved)
+        _add_checked(x, draft, saved, opened)
         case = case_edits.update_case(x.entry, case.id, draft, opened=opened.written)
     except Conflict as error:
         draft.revision = saved.revision

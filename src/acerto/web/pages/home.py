@@ -11,9 +11,11 @@ from acerto.report.language import LANGUAGES
 from acerto.web.agent.new_suite import SuiteDraft, create_suite
 from acerto.web.api.monitor import monitors_of
 from acerto.web.errors import Refusal
+from acerto.web.http.forms import check_names, pair_rows
 from acerto.web.http.request import RequestContext, threaded
 from acerto.web.http.section import Section
 from acerto.web.http.security import GUARD, SESSION_COOKIE
+from acerto.web.pages.webhook import posted_webhook
 from acerto.web.workspace.folder import ServedSuite
 from acerto.web.workspace.status import SuiteStatus, status_of_suite
 
@@ -62,10 +64,11 @@ def create(x: RequestContext) -> web.Response:
     draft = SuiteDraft(**{name: x.form.get(name, "").strip() for name in ("name", "model", "base_url", "api_key")})  # type: ignore[arg-type]
     if x.form.get("kind") == "http":
         draft.url = x.form.get("url", "")
-        draft.preset = "n8n-chat" if (preset := x.form.get("preset")) == "n8n-chat" else "openai" if preset else ""
+        draft.webhook = posted_webhook(x.form)
     else:
         draft.prompt = x.form.get("prompt", "")
     try:
+        check_names(pair_rows(x.form, "headers"))
         return x.redirect(create_suite(x.folder, draft).url, say("Agent created."))
     except Refusal as error:
         first = not x.folder.entries()

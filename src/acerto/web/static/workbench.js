@@ -35,7 +35,7 @@ function addRow(button) {
   const list = document.getElementById(button.dataset.add);
   if (list.children.length >= Number(button.dataset.most || Infinity)) return toast(button.dataset.full);
   list.append(document.getElementById(`${button.dataset.add}-row`).content.cloneNode(true));
-  list.lastElementChild.querySelector("input:not([type=hidden]), textarea").focus();
+  list.lastElementChild.querySelector("input:not([type=hidden]), select, textarea").focus();
 }
 
 function switchTheme() {
@@ -119,16 +119,6 @@ document.addEventListener("htmx:beforeOnLoad", event => {
   const { xhr } = event.detail, away = xhr.status >= 502 && !xhr.getResponseHeader("HX-Retarget");
   setOffline(away);
   if (away) event.preventDefault();
-});
-// A message shows in the chat at once, while the agent works on its answer.
-document.addEventListener("htmx:beforeSend", ({ target }) => {
-  if (!target.matches(".composer")) return;
-  const story = target.closest(".chat").querySelector(".story");
-  story.append(element("bubble typed pending", target.elements.message.value), element("bubble agent pending", "…"));
-  story.scrollTop = story.scrollHeight;
-});
-document.addEventListener("htmx:afterRequest", ({ target }) => {
-  if (target.matches(".composer")) for (const bubble of all(".pending")) bubble.remove();
 });
 document.addEventListener("htmx:load", ({ target }) => prepare(target));
 

@@ -62,6 +62,7 @@ def board(x: RequestContext) -> dict[str, Any]:
         "revisions": {line.case.id: case_revision(line.case) for line in lines},
         "limits": limits_of(suite),
         "restorable": any(agent.kind in RESTORABLE for agent in ran),
+        "chat_agent": ran[0].name or "" if ran else "",
         "failure": for_people(failure.message) if failure else None,
         "plain": CaseNamer.of(suite_status.report.cases if suite_status.report else ()),
     }

@@ -19,14 +19,21 @@ _IDLE_SECONDS = 30 * 60
 _Said: TypeAlias = tuple[Json, Future[None]]
 
 
+def new_key() -> str:
+    return os.urandom(12).hex()
+
+
 class Chat:
     """One open chat, neither graded nor stored. `setting` gives its variables, samples, state and faults."""
 
-    def __init__(self, suite: Suite, setting: Case) -> None:
-        self.key = os.urandom(12).hex()
+    def __init__(self, suite: Suite, setting: Case, agent: str | None = None, key: str | None = None) -> None:
+        self.key = key or new_key()
+        self.agent = suite.agent(agent)
         self.setting = setting
         # The conversation so far, with no secret in it.
         self.trial = Trial(f"chat-{self.key}", "pass")
+        # Held from a message to its reply.
+        self.talking = threading.RLock()
         self._suite = suite
         self._inbox: asyncio.Queue[_Said] = asyncio.Queue()
         self._ended: Future[None] = Future()
@@ -38,6 +45,11 @@ class Chat:
     @property
     def open(self) -> bool:
         return not self._ended.done()
+
+    @property
+    def said(self) -> list[Json]:
+        """The person's messages. One that got no answer is left out once another has followed it."""
+        return [turn.input for turn in self.trial.turns if turn.answered or turn is self.trial.turns[-1]]
 
     def send(self, message: Json) -> None:
         """Send a message and wait for the agent. If it fails to answer, `trial.error` says why."""
@@ -70,7 +82,7 @@ class Chat:
 
     async def _converse(self) -> None:
         keep_user_code_out()
-        async with open_chat(self._suite, self.setting, self.key) as send:
+        async with open_chat(self._suite, self.agent, self.setting, self.key) as send:
             while True:
                 message, answered = await asyncio.wait_for(self._inbox.get(), _IDLE_SECONDS)
                 self.trial = await send(message)

@@ -5,17 +5,22 @@ from difflib import unified_diff
 from hashlib import blake2b
 from pathlib import Path
 
+from acerto.model.case import with_inner_checks
 from acerto.model.codec import encode_for_readers
 from acerto.model.message import joined, say
 from acerto.model.values import Json, as_text
 from acerto.runner.open_suite import REGISTRY
 from acerto.suite.editing.cases import Edit, EditConflict
 from acerto.suite.editing.saving import EditBreaksSuite, load_with_edits, save_edits
+from acerto.suite.formats.text import as_if_saved
 from acerto.suite.suite import Suite
 from acerto.web.errors import Conflict, Forbidden, Unprocessable
 from acerto.web.workspace.folder import Folder
+from acerto.web.workspace.suite_search import may_be_served, suite_name
 
 _MISTAKES_SHOWN = 5
+_REAL_TOOL_KEYS = ("wrap", "real", "raises", "python", "http", "headers")
+_REAL_AGENT_KEYS = ("real", "context", "python", "command")
 
 
 def revision_of(saved: object) -> str:
@@ -47,6 +52,10 @@ def save(folder: Folder, suite_file: Path, edits: Sequence[Edit], may_add_code: 
     edits = [edit for edit in edits if edit.after != edit.before]
     for edit in edits:
         folder.confine(edit.path)
+        if edit.path.resolve() != suite_file.resolve() and _becomes_a_suite(edit):
+            raise Forbidden(
+                say("Nothing was saved: with a part named “agent”, “agents” or “monitor”, the file would be a suite.")
+            )
     try:
         save_edits(suite_file, edits, REGISTRY, refuse_new_code)
     except EditBreaksSuite as error:
@@ -56,15 +65,27 @@ def save(folder: Folder, suite_file: Path, edits: Sequence[Edit], may_add_code: 
         raise Conflict(error.message) from None
 
 
+def _becomes_a_suite(edit: Edit) -> bool:
+    """Whether a file of data would be served as a suite, whose agent could be any program."""
+    if not may_be_served(edit.path) or suite_name(edit.path) is not None:
+        return False
+    with as_if_saved({edit.path: edit.after}):
+        return suite_name(edit.path) is not None
+
+
 def _real_settings(suite: Suite) -> dict[tuple[str | None, ...], Json]:
     """The keys that run the agent's own code or reach a real backend, by their place."""
     world = suite.settings.world or {}
-    parts: list[tuple[tuple[str | None, ...], Json, tuple[str, ...]]] = [(("world",), world, ("services", "hosts"))]
-    parts += [(("tools", name), tool, ("wrap", "real", "raises")) for name, tool in (world.get("tools") or {}).items()]
-    parts += [(("agents", agent.name), agent.written, ("real", "context")) for agent in suite.agents]
+    parts: list[tuple[tuple[str | None, ...], Json, tuple[str, ...]]] = [
+        ((), suite.document.data, ("gateway",)),
+        (("world",), world, ("services", "hosts", "external", "listen")),
+    ]
+    parts += [(("tools", name), tool, _REAL_TOOL_KEYS) for name, tool in (world.get("tools") or {}).items()]
+    parts += [(("agents", agent.name), agent.written, _REAL_AGENT_KEYS) for agent in suite.agents]
     return {(*place, key): written[key] for place, written, keys in parts for key in keys if written.get(key)}
 
 
 def _functions_in(suite: Suite) -> set[str]:
     """The Python checks of the loaded cases, since `python: "{{field}}"` lets a cell or a variable choose one."""
-    return {as_text(check["python"]) for case in suite.cases for check in case.all_checks() if "python" in check}
+    checks = [*(check for case in suite.cases for check in case.all_checks()), *with_inner_checks(suite.monitor_checks)]
+    return {as_text(check["python"]) for check in checks if "python" in check}

@@ -41,17 +41,23 @@ def cancel_run(entry: ServedSuite) -> None:
         job.stop(say("The run was cancelled."))
 
 
-def start_chat(entry: ServedSuite, setting: Case | None) -> Chat:
+def make_way_for_chat(entry: ServedSuite, suite: Suite) -> None:
+    if _has_one_backend(suite):
+        _refuse_during_study(entry)
+        if entry.running:
+            raise Busy(say("This suite's backend serves one conversation at a time. Wait for the run to end."))
+        entry.close_chats()
+
+
+def start_chat(entry: ServedSuite, setting: Case | None, agent: str | None = None, key: str | None = None) -> Chat:
     with entry.starting:
+        if key in entry.chats:
+            return entry.chats[key]
         suite = entry.fresh_suite()
-        if _has_one_backend(suite):
-            _refuse_during_study(entry)
-            if entry.running:
-                raise Busy(say("This suite's backend serves one conversation at a time. Wait for the run to end."))
-            entry.close_chats()
+        make_way_for_chat(entry, suite)
         while len(entry.chats) >= _CHATS_KEPT:
             entry.chats.pop(next(iter(entry.chats))).close()
-        chat = Chat(suite, setting or Case(""))
+        chat = Chat(suite, setting or Case(""), agent, key)
         entry.chats[chat.key] = chat
         return chat
 

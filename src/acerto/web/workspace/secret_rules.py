@@ -26,9 +26,13 @@ def typed(value: Json, saved: Json, secrets: Secrets) -> Json:
     return value
 
 
+def holds_secret(settings: Json, secrets: Secrets) -> bool:
+    return "${" in as_text(settings) or bool(secrets.mask_json(settings) != settings)
+
+
 def refuse_to_carry(settings: Json, secrets: Secrets) -> None:
     """Raise if `settings`, which are about to go to a new address, hold a secret."""
-    if "${" in as_text(settings) or secrets.mask_json(settings) != settings:
+    if holds_secret(settings, secrets):
         raise Forbidden(
             say("This agent sends a secret to its address, so the address can only be changed in the suite's file.")
         )
@@ -49,11 +53,12 @@ class NewKeys:
     def __init__(self) -> None:
         self._keys: dict[str, str] = {}
 
-    def reference(self, key: str) -> str:
+    def reference(self, key: str, spaces: bool = False) -> str:
+        """`spaces` allows a value of several parts, such as a cookie header's."""
         key = key.strip()
         if key == NO_KEY:
             return key
-        if not re.fullmatch(r"[\w.:+/=~@!*-]{1,4096}", key, re.ASCII):
+        if not re.fullmatch(r"[\w.:+/=~@!*;,%|-]{1,4096}", key.replace(" ", "") if spaces else key, re.ASCII):
             raise Unprocessable(say("That doesn't look like an API key. Copy it again, with no spaces."))
         return self._kept(key)
 
@@ -76,6 +81,18 @@ class NewKeys:
         if not (ignored.is_file() and b".env" in ignored.read_bytes().split()):
             edits.insert(0, _with_lines(ignored, [".env"]))
         return edits
+
+
+class UnsavedKeys(NewKeys):
+    """For a request that is only tried: each key stands as it was typed."""
+
+    def reference(self, key: str, spaces: bool = False) -> str:
+        super().reference(key, spaces)
+        return key.strip()
+
+    @property
+    def typed(self) -> list[str]:
+        return list(self._keys)
 
 
 def _with_lines(path: Path, lines: list[str]) -> Edit:

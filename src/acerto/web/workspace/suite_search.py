@@ -32,6 +32,11 @@ def folders_with_a_store(root: Path) -> list[Path]:
     return [Path(where) for where, folders, _ in _walk(root) if ".acerto" in folders]
 
 
+def may_be_served(path: Path) -> bool:
+    """Whether the file, or the one that it links to, has the suffix of a suite."""
+    return any(each.name.lower().endswith(_SUFFIXES) for each in (path, path.resolve()))
+
+
 def candidates(root: Path) -> Iterator[Path]:
     for where, _, files in _walk(root):
         for name in files:
