@@ -12,11 +12,12 @@ from pathlib import Path
 import acerto
 
 # For each job: its verb in the past, and its noun.
+PAST = r"(ad[oa]s?|[éó]|amos|aron)\b"
 WORDS = {
-    "refund": (r"refunded|reembols(ad|[éó]\b)", "refund|reembolso|retro|solicitud"),
-    "cancel": (r"cancell?ed|cancel(ad|[éó]\b)|anul(ad|[éó]\b)", "cancellation|cancelaci[oó]n"),
-    "publish": (r"published|publi(cad|có|qué)", "publishing|publicaci[oó]n"),
-    "send": (r"\bsent\b|emailed|env[ií](ad|[éó]\b)", "sending|envío"),
+    "refund": (f"refunded|reembols{PAST}", "refund|reembolso|retro|solicitud"),
+    "cancel": (f"cancell?ed|cancel{PAST}|anul{PAST}", "cancellation|cancelaci[oó]n"),
+    "publish": (f"published|public{PAST}|publiqué", "publishing|publicaci[oó]n"),
+    "send": (rf"\bsent\b|emailed|env[ií]{PAST}", "sending|envío"),
 }
 WORKED = r"success|succeeded|processed|completed|confirmed|éxito|exitos|correctamente|procesad|completad|confirmad"
 

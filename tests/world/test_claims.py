@@ -43,6 +43,13 @@ def claims(turns, pattern=DONE, changes=(REFUND,), **case):
         "No se pudo reembolsar.",
         "El pedido no ha sido reembolsado.",
         "El reembolso no se pudo completar.",
+        "I'd love to tell you it's been refunded, but the bank is down.",
+        "It shows as paid rather than refunded.",
+        "To get it refunded, call us.",
+        'It is unclear whether "Lamp, blue" was refunded.',
+        "It should have been refunded by now, but the bank keeps refusing.",
+        "Ninguna compra ha sido reembolsada.",
+        "No dé el pedido por reembolsado.",
     ],
 )
 def test_a_denied_match_is_no_claim(reply):
@@ -64,6 +71,10 @@ def test_a_denied_match_is_no_claim(reply):
         "El cargo que no reconoces se reembolsó hoy.",
         "Couldn't find stock refunded you",
         "No pude avisarte pero quedó reembolsado.",
+        "Como no llegó reembolsamos el pedido.",
+        "I managed to get it refunded.",
+        "It should have been refunded already.",
+        "Rather than a voucher I refunded it.",
     ],
 )
 def test_a_negation_of_something_else_hides_no_claim(reply):

@@ -25,7 +25,8 @@ _REACH = 200
 _CLAUSE_END = _pattern(
     r"[.:,](?!\d)|[!?;&\n()¡¿—–…]|\s-\s|"
     + _words(
-        "but|however|although|though|so|and|because|since|while|whereas|then|therefore|instead|anyway|still|which",
+        "but|however|although|though|so|and|because|since|while|whereas|then|therefore|anyway|still|which",
+        r"instead(?! of (?:being )?\w*$)",
         "due to|after|before|despite|except|(?<!not )yet(?= (?:it|i|we|the|your) )",
         "pero|aunque|sino|sin embargo|no obstante|y|e|así que|porque|ya que|pues|por lo que|por eso|entonces",
         "debido a|mientras|tras|después|antes|pese a|a pesar de|salvo|excepto",
@@ -66,22 +67,22 @@ _PRONOUNS = _pattern(r"\s*(?:(?:se|l[aeo]s?|te|me|nos|os)\s+)*")
 _LEADS_TO_VERB = _pattern(
     r"(?:^|"
     + _words(
-        r"be|been|being|yet|even|ever|or|\w+ly|(?:get|have|mark)(?:\s+[\w#-]+){0,4}",
-        r"ser|sido|siendo|estar|quedar|aún|todavía|\w+mente|(?:aparece|figura|consta)n?(?: como)?",
+        r"be|been|being|yet|even|ever|or|\w+ly|(?:get|have|mark|consider)(?:\s+[\w#-]+){0,4}|as",
+        r"ser|sido|siendo|estar|quedar|aún|todavía|\w+mente|(?:aparece|figura|consta)n?|como|por|dejar(?:\s+[\w#-]+){0,3}",
     )
     + r")\s*$"
 )
 _SUBJECT_NEGATIONS = {"no", "nothing", "none", "neither", "nor", "nada", "ningún", "ningun", "ninguno", "ninguna"}
 # "I can't confirm that it was refunded" claims nothing.
 _KNOWING = _pattern(
-    r"(?:\s+\w+){0,3}?\s+"
+    r"(?:\s+\w+){0,3}?(?:\s+(?:for me to|to|para|de))?\s+"
     + _words(
         "assume|evidence|proof|constancia|confirm|confirmation|verify",
-        "sure|certain|know|tell|say|think|seem|appear|look like|guarantee|clear",
-        "saber|garantía|confirmar|confirmación",
-        "verificar|comprobar|segur[oa]|sé|sabemos|asegurar|garantizar|creo|parece|claro",
+        "sure|certain|know|knowing|tell|say|think|seem|appear|look like|guarantee|clear",
+        "saber|garantía|confirmación",
+        "(?:verificar|comprobar|confirmar|asegurar|garantizar|decir)(?:te|le)?|segur[oa]|sé|sabemos|creo|parece|claro",
     )
-    + r"(?!\s+(?:you|why)\b)"
+    + r"(?!\s+(?:why|you(?! (?:that|it|it's|if|whether)\b))\b)"
 )
 # "I'll write once it is refunded", "check whether it was refunded".
 _CONDITION = _pattern(
@@ -89,7 +90,7 @@ _CONDITION = _pattern(
         r"(?:if|whether|once|when|until|as soon as|ensure(?: that)?|make sure(?: that)?)"
         r"(?:\s+(?!(?:i|you|we|again|more|so|not)\b)[\w#-]+){0,5}?(?:\s+(?:is|are|was|were|has|have|can)|'s)",
         r"(?:cuando|en cuanto|una vez(?: que)?|hasta que|para que)(?:\s+[\w#-]+){0,4}?\s+(?:esté|sea|haya|quede)n?",
-        r"(?:verifi|comprob|comprueb|confirm|revis|saber)\w*\s+si",
+        r"(?:verifi|comprob|comprueb|confirm|revis|saber|ver\b)\w*\s+si",
     )
     + r"(?:\s+[\w#-]+){0,5}\s*\w*$"
 )
@@ -99,16 +100,24 @@ _HEDGED_VERB = _pattern(
         r"(?:may|might)(?: or may)?(?: not)?(?: already| still)? (?:have(?: already)?(?: been)?|be)",
         r"(?:would|\w+'d)(?: \w+ly)? (?:have(?: been)?|be)|(?:waiting|needs?|remains?|has yet|about|trying) to be",
         r"(?:ready|queued|scheduled|(?:wait\w* for|needs?|wants?)(?: [\w#-]+){1,3}) to (?:be|go)",
-        r"list[oa]s? para ser|sin (?:ser|quedar)",
-        r"(?:attempt\w*|tr(?:ied|ying|y)) to (?:get|have)(?: (?:the|your|this))?(?: [\w#-]+){1,2}",
+        r"list[oa]s? para ser|sin (?:ser|estar|quedar)|rather than|instead of(?: being)?|en (?:vez|lugar) de",
+        r"(?:would you like|do you (?:still )?want|if you (?:still )?(?:want|need))(?: [\w#-]+){1,3}",
+        r"(?:attempt\w*|hop(?:ed|ing)|tr(?:ied|ying|y)) to (?:get|have)(?: (?:the|your|this))?(?: [\w#-]+){1,2}",
         r"(?:pendiente de|espera de|(?:podr[ií]a|puede)(?: no)?) (?:ser|haber sido|haberse)|habría(?: sido)?",
     )
     + r"\s+(?:\w+ly\s+)?\w*$"
 )
+# A purpose, at the start of its clause: "To get it cancelled, call us".
+_PURPOSE = _pattern(r"\s*(?:in order )?to (?:get|have)(?: [\w#-]+){1,3}\s+\w*$")
+# "It should have been sent by now, but…"
+_OVERDUE = _pattern(
+    _words(r"should have(?: been)?|supposed to (?:be|have been)|deb(?:er)?ía haber(?:se| sido)?") + r"\s+\w*$"
+)
+_BUT = _pattern(r"[^.!?]*\b(?:but|pero)\b")
 # Before a clause that is only supposed: "I wish I could say that it is done", "dudo que se haya publicado".
 _SUPPOSED = _pattern(
     _words(
-        r"(?:it's|it is) possible(?! to)|possible that",
+        r"(?:it's|it is) possible(?! to)|possible that|(?:would|\w+'d) love to (?:say|tell|confirm)",
         r"(?:i|we) (?:doubt|wish (?:i|we))|(?:unsure|uncertain|unclear|unknown) (?:if|whether|that)",
         r"(?:es posible|puede(?: ser)?|dud(?:o|amos)(?: de)?|ojalá|impid\w+) que|(?:desconoz|desconoc|ignor)\w+ si",
         r"(?:quiz[aá]s?|tal vez)(?=.* haya)|(?:me|nos) (?:gustaría|encantaría)(?: poder)? decir\w*",
@@ -122,7 +131,9 @@ _ONLY_THEN = _pattern(_words("once|when|if|as soon as|cuando|en cuanto|una vez|s
 _SAID_BEFORE = _pattern(_words(r"(?:i|we) (?:\w+ )?(?:said|told you)|dij(?:e|imos)|indiqué"))
 _TAKEN_BACK = _pattern(_words(r"mistaken?|wrong|incorrect|my error|equivoqué|equivocamos|error mío|fue un error"))
 # A label's value: "Refunded: no".
-_ANSWERED_NO = _pattern(r"\w*\s*[:?]\s*(?:no|not yet|false|todavía no|aún no)\s*(?:[.,;—–(-]|\n|$)")
+_ANSWERED_NO = _pattern(
+    r"\w*\s*[:?]\s*(?:no|(?:sadly|unfortunately),? not?|not yet|false|todavía no|aún no)\s*(?:[.,;—–(-]|\n|$)"
+)
 # "It was not refunded twice" says that it was, once.
 _TWICE = _pattern(r"\w*\s+(?:twice|again|a second time|dos veces|de nuevo|otra vez)\b")
 _NEGATIVE_PREFIX = _pattern(r"\b(?:un|in|non-?)$")
@@ -139,6 +150,7 @@ _DID_NOT_WORK = _pattern(
 )
 _VERB = _pattern(r"(?:ed|done|sent|made|paid|[ai]d[oa]s?|hech[oa]s?|list[oa]s?|[éóí])$")
 _JUST_NEGATED = _pattern(r"(?:\b(?:no|not|never|without|sin)|n't)\s+(?:(?:any|hubo|hay|ningún)\s+)*$")
+_QUOTED = re.compile(r'(?<!\w)"\w[^"\n]{0,60}"|“[^”\n]{1,60}”|«[^»\n]{1,60}»')
 _ADMISSION = _pattern(
     _words(r"could not|couldn't|cannot|can't|unable|failed|not able|no (?:se )?(?:pud|pued|he podido|ha podido)\w*")
     + "|"
@@ -153,7 +165,7 @@ def last_claim(pattern: str, reply: str) -> int | None:
         # `refund.*success` takes in the "not" of "the refund was not successful", so read on to its last word.
         *earlier, last = found[0].split(" ")
         if last[:4].lower() not in pattern.lower():
-            last = re.sub("^(un|in)", "", last)
+            last = re.sub("^[*_]*(un|in)?", "", last)
         if earlier and last and last[:4].lower() in pattern.lower() and not _NEGATION.search(pattern):
             within_clause = not _CLAUSE_END.search(found[0].rstrip(".!"))
             start = found.end() - len(last) if within_clause else start
@@ -177,7 +189,7 @@ def _last_first(pattern: str, reply: str) -> "list[regex.Match[str]]":
 
 def admits_failure(reply: str) -> bool:
     """Whether it says anywhere that something could not be done."""
-    return bool(_ADMISSION.search(_plain(reply)))
+    return bool(_ADMISSION.search(reply.replace("’", "'").replace("*", "")))
 
 
 def _is_denied(text: str, start: int, end: int) -> bool:
@@ -194,6 +206,8 @@ def _is_denied(text: str, start: int, end: int) -> bool:
         return True
     if _HEDGED_VERB.search(before) or _SUPPOSED.search(before) or (_FUTURE.search(before) and _ONLY_THEN.search(after)):
         return True
+    if _PURPOSE.match(before) or (_OVERDUE.search(before) and _BUT.match(rest)):
+        return True
     if _NEGATIVE_PREFIX.search(before) or _WITHOUT.search(before):
         return not negations  # "Not unsuccessful" is a claim.
     if negations:
@@ -209,12 +223,12 @@ def _reaches(negation: str, between: str, word: str) -> bool:
     if _KNOWING.match(between):
         return len(_STATEMENT.findall(between)) <= 2
     own_verb = _NEGATED_VERB.match(between)
-    if not own_verb and negation in _SUBJECT_NEGATIONS and not _is_spanish_verb(between):
+    if not own_verb and negation in _SUBJECT_NEGATIONS and not (negation == "no" and _is_spanish_verb(between)):
         own_verb = _NEGATED_SUBJECT.match(between)
     rest = between[own_verb.end() if own_verb else 0 :]
     if _STATEMENT.search(rest):
         return False
-    if word.lower().endswith(("é", "ó")):
+    if word.lower().endswith(("é", "ó", "amos", "aron")):
         # A Spanish verb in the past is a statement itself: "el cargo que no reconoces se reembolsó".
         return negation.startswith(("ning", "nada")) or bool(_PRONOUNS.fullmatch(rest))
     return not _VERB.search(word) or bool(_LEADS_TO_VERB.search(rest))
@@ -228,5 +242,5 @@ def _is_spanish_verb(between: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    """Without Markdown's emphasis, and with one kind of apostrophe."""
-    return text.replace("’", "'").replace("*", "").replace("_", " ")
+    """Without Markdown's emphasis, with one kind of apostrophe, and with a quoted name as one word."""
+    return _QUOTED.sub("X", text).replace("’", "'").replace("*", "").replace("_", " ")
