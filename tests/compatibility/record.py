@@ -1,11 +1,12 @@
-"""Record a new format's fixture: `PYTHONPATH=tests python tests/compatibility/record.py format-N`.
+"""Record a release's fixture: `PYTHONPATH=tests python tests/compatibility/record.py format-N-release-X.Y`.
 
 The folder holds a suite and its agent. This adds a store that has been put to every use, as SQL, a JSON report,
-and what the API said of that store. A released fixture is never recorded again.
+recordings, and what the API said of that store. A released fixture is never recorded again.
 """
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import sys
@@ -23,17 +24,23 @@ API = "/api/suites/shop"
 
 
 def use(project):
-    """Two versions, a study, a label, a calibration and production traffic. Returns what the API says of them."""
+    """Two versions, studies, a label, a calibration and production traffic. Returns what the API says of them."""
     agent = (project / "agent.py").read_text()
     project.write("agent.py", agent.replace("KEY = False", "KEY = True"))
     first = project.cli("run", "suite.yaml", "--split", "all", "--json", "-").json
     project.write("agent.py", agent)
-    assert project.cli("run", "suite.yaml", "--json", "report.json").code == 1
+    assert project.cli("run", "suite.yaml", "--json", "report.json", "--record", "recordings").code == 1
     second = json.loads((project / "report.json").read_text())
     assert project.cli("audit", "suite.yaml").code in (0, 1, 3)
+    # Without its own fault the case passes, and so can be explored.
+    suite = (project / "suite.yaml").read_text()
+    project.write("suite.yaml", re.sub(r" +faults: .*\n", "", suite))
+    assert project.cli("explore", "suite.yaml").code == 1
+    project.write("suite.yaml", suite)
     with serving_folder(project.folder) as client:
-        judged = second["cases"][1]["trials"][0]["id"]
-        assert client.post(f"{API}/trials/{judged}/label", {"check": 1, "agree": True}).status == 200
+        judged = second["cases"][1]["trials"][0]
+        label = {"check": [check["name"] for check in judged["checks"]].index("means"), "agree": True}
+        assert client.post(f"{API}/trials/{judged['id']}/label", label).status == 200, judged
         assert project.cli("calibrate", "suite.yaml").code == 0
         monitored, posted = Monitored(client), traces(2, "Done") + traces(1, "No")
         monitored.export(agent_span("Done"))
@@ -55,4 +62,5 @@ if __name__ == "__main__":
         with closing(sqlite3.connect(project / ".acerto/store.db")) as store:
             (fixture / "store.sql").write_text("\n".join(store.iterdump()) + "\n", encoding="utf-8")
         shutil.copy(project / "report.json", fixture)
+        shutil.copytree(project / "recordings", fixture / "recordings")
     (fixture / "answers.json").write_text(json.dumps(answers, ensure_ascii=False) + "\n", encoding="utf-8")

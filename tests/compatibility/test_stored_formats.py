@@ -42,7 +42,7 @@ def as_released(now, then):
 
 
 def test_every_format_has_a_fixture():
-    assert [folder.name for folder in FIXTURES] == [f"format-{n}" for n in range(1, len(MIGRATIONS) + 1)]
+    assert {int(folder.name.split("-")[1]) for folder in FIXTURES} == set(range(1, len(MIGRATIONS) + 1))
 
 
 def test_runs_traces_and_the_switch_read_as_they_did(project, judge):
@@ -66,3 +66,13 @@ def test_its_json_report_is_a_baseline_with_no_store(project, judge):
     shutil.rmtree(project / ".acerto")
     project.write("agent.py", (project / "agent.py").read_text().replace("KEY = False", "KEY = True"))
     assert [case.change for case in project.run(baseline="report.json").cases] == ["improved", "same", "unknown"]
+
+
+@pytest.mark.parametrize(
+    "judge", [f for f in FIXTURES if (f / "recordings").is_dir()], indirect=True, ids=lambda f: f.name
+)
+def test_its_recordings_replay_and_its_exploration_opens(project, judge):
+    with serving_folder(project.folder) as client:
+        assert "duplicate" in client.get("/suites/shop/explore").text
+    replayed = project.cli("run", "suite.yaml", "--replay", "recordings", "--no-cache", "--json", "-").json
+    assert ([case["status"] for case in replayed["cases"]], judge.asked) == (["fail", "pass", "error"], [])
