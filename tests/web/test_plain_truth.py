@@ -7,7 +7,8 @@ import pytest
 
 from acerto.model.case import Case
 from acerto.model.message import listed, say
-from acerto.web.cases.rewording import _REWORDED, CaseNamer
+from acerto.web.cases.advice import _REWORDED
+from acerto.web.cases.rewording import CaseNamer
 from support.browser import chromium, tab
 from support.catalogue import messages
 from support.servers import wait_until
@@ -57,7 +58,7 @@ def test_each_rewording_is_of_a_message_that_the_engine_has():
     codes = messages()
     for start, reword in _REWORDED.items():
         (code,) = [code for code, file in codes.items() if code.startswith(start) and "web" not in file.parts[-3:]]
-        assert reword(**dict.fromkeys(re.findall(r"\{(\w+)", code), 1))
+        assert reword(**dict.fromkeys(re.findall(r"(?<!\{)(?:\{\{)*\{(\w+)", code), 1))
 
 
 def test_the_downloaded_report_uses_the_forms_words_and_hides_the_servers_path(project, shop, workbench, run):

@@ -89,7 +89,7 @@ async def apply_check(check: Check, evidence: Evidence, resources: Resources) ->
         result = await _on_conversation(check, evidence, resources)
     else:
         result = await _graded(check, evidence, resources)
-    result.name = check.name or check.key
+    result.name, result.negated = check.name or check.key, check.negate
     result.severity = check.severity or result.severity
     return result
 

@@ -68,6 +68,12 @@ class Summary(Struct):
     failure_cost_per_pass: float | None = None
     # Where the suite is too small for its own `pass_rate`: how many ordinary cases, all passing, would show it.
     cases_needed: int | None = None
+    # Cases that were planned and have no trial. `cases` leaves them out.
+    cases_missing: int = 0
+
+    @property
+    def cases_planned(self) -> int:
+        return self.cases + self.cases_missing
 
 
 class Outcome(Struct, gc=False):
@@ -159,6 +165,18 @@ class CaseReport(Struct, gc=False):
     trials: Sequence[Trial] = ()
 
 
+class NotRun(Struct, gc=False):
+    """A case that an unfinished run did not reach. Of a holdout case, only the id and position are given."""
+
+    id: str
+    position: int
+    hidden: bool = False
+    name: str | None = None
+    input: Json = None
+    expected: Json = None
+    row: dict[str, str] | None = None
+
+
 class Report(Struct, kw_only=True):
     format: int = REPORT_FORMAT
     run: str
@@ -200,7 +218,14 @@ class Report(Struct, kw_only=True):
     trend: list[TrendPoint] = []
     shard: Shard | None = None
     causes: list[Cause] = []
+    not_run: list[NotRun] = []
     cases: list[CaseReport] = []
+
+    def __post_init__(self) -> None:
+        # Worked out here, so that a report that was stored without the figure has it too.
+        summary = self.summary
+        if summary.missing and self.repeat > 0:
+            summary.cases_missing = max(0, (summary.trials + summary.missing) // self.repeat - summary.cases)
 
     @property
     def exit_code(self) -> int:

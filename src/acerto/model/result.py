@@ -52,6 +52,8 @@ class Result(Struct, gc=False):
     warnings: tuple[Message, ...] = ()
     # For a failure. Trials are grouped into causes by these.
     flaws: tuple[Flaw, ...] = ()
+    # The check has `not`, so its name says the opposite of what it asks for.
+    negated: bool = False
 
     @property
     def is_breach(self) -> bool:

@@ -28,7 +28,7 @@ def figure_rows(comparison: Comparison) -> Iterator[tuple[Message, list[str]]]:
     summaries = [side.summary for side in comparison.sides]
     yield say("score"), [wording.rate(s.score) for s in summaries]
     yield say("95% interval"), [_span(s.interval) for s in summaries]
-    yield say("cases that pass"), [f"{s.cases_passed}/{s.cases}" for s in summaries]
+    yield say("cases that pass"), [f"{s.cases_passed}/{s.cases_planned}" for s in summaries]
     shared = [k for k in summaries[0].pass_hat_k if all(s.pass_hat_k.get(k) is not None for s in summaries)]
     if len(shared) > 1:
         yield say("pass^{k}", k=shared[-1]), [wording.rate(s.pass_hat_k[shared[-1]]) for s in summaries]

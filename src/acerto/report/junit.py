@@ -38,6 +38,10 @@ def write_junit(report: Report, out: IO[bytes]) -> None:
             seconds = sum(trial.seconds for trial in case.trials if not trial.replayed)
             tests.write(_test(report.suite, case.id, seconds, case.status, message or case.status, text))
             counts[_TAGS.get(case.status, "")] += 1
+        for left in report.not_run:
+            tests.write(f"  <testcase{_attributes(name=left.id, classname=report.suite, time=0)}>".encode())
+            tests.write(b"<skipped/></testcase>\n")
+            counts["skipped"] += 1
         # A CI server reads only this file, and must not show green where the gate is not met.
         if report.verdict != "pass" and not counts["failure"] and not counts["error"]:
             reasons = "\n".join([*report.reasons, *doubts])
@@ -50,7 +54,7 @@ def write_junit(report: Report, out: IO[bytes]) -> None:
             tests=counts.total(),
             failures=counts["failure"],
             errors=counts["error"],
-            skipped=0,
+            skipped=counts["skipped"],
             time=f"{report.seconds or 0:.3f}",
             timestamp=(report.started or "1970-01-01T00:00:00")[:19],
             hostname="localhost",

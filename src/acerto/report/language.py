@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import TypeAlias
 
 from acerto.model.message import Message
+
+Reword: TypeAlias = Callable[[Message], Message]
 
 LANGUAGES = {"en": "English", "es": "Español"}
 _LOCALE = Path(__file__).parent / "locale"
@@ -20,11 +23,14 @@ def catalogue(language: str) -> dict[str, str]:
     return {entry.msgid: entry.msgstr for file in files for entry in polib.pofile(str(file)) if entry.msgstr}
 
 
-def translator(language: str) -> Callable[[str], str]:
-    """A function from a Message to its text in this language. Any other text comes back as it is."""
+def translator(language: str, reword: Reword | None = None) -> Callable[[str], str]:
+    """A function from a Message, once reworded, to its text in this language. Any other text comes back as it is."""
     known = catalogue(language)
 
     def translate(text: str) -> str:
-        return text.translated(lambda code: known.get(code, code)) if known and isinstance(text, Message) else text
+        if not isinstance(text, Message):
+            return text
+        message = reword(text) if reword else text
+        return message.translated(lambda code: known.get(code, code)) if known else message
 
     return translate

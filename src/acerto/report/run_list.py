@@ -37,7 +37,7 @@ def _cells(run: Run) -> dict[str, Span]:
     return cells | {
         "verdict": (run.report.verdict.upper(), STYLES[run.report.verdict]),
         "score": wording.rate(s.score),
-        "cases": f"{s.cases_passed}/{s.cases}",
+        "cases": f"{s.cases_passed}/{s.cases_planned}",
         "per pass": "" if s.cost_per_pass is None else wording.money(s.cost_per_pass),
         "p95": wording.duration(s.p95_seconds),
         "notes": _remarks(run),

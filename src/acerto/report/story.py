@@ -1,10 +1,11 @@
 """A trial's messages, calls and changes, prepared for each report format to lay out in its own way."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from acerto.model.evidence import Turn
 from acerto.model.faults import FAULTS, fault_type
 from acerto.model.ledger import Call, Write, differ, net_writes
 from acerto.model.message import Message, clip, joined, listed, say
@@ -115,7 +116,9 @@ def folded(lines: list[CallLine], trial: Trial, keep: int | None) -> list[list[C
 
 def reads_line(row: list[CallLine], trial: Trial) -> str:
     tools = Counter(trial.calls[line.number - 1].tool for line in row)
-    return f"… {len(row)} reads: {listed(f'{tool} x{n}' if n > 1 else tool for tool, n in tools.items())}"
+    return say(
+        "… {n} reads: {tools}", n=len(row), tools=listed(f"{tool} x{n}" if n > 1 else tool for tool, n in tools.items())
+    )
 
 
 def state_lines(trial: Trial) -> list[StateLine]:
@@ -190,10 +193,10 @@ def gist(trial: Trial) -> str | None:
     return unwell[0].reason if unwell and (unwell[0].harm or not trial.error) else trial.error
 
 
-def trouble(trial: Trial) -> list[str]:
+def trouble(trial: Trial) -> list[Message]:
     """Why a trial did not pass, a line for each cause."""
-    causes = [f"{check_title(result)}: {result.reason}" for result in trial.checks if result.status != "pass"]
-    return causes if trial.answered or not trial.error else [str(trial.error), *causes]
+    causes = [joined([check_title(result), result.reason], ": ") for result in trial.checks if result.status != "pass"]
+    return causes if trial.answered or not trial.error else [trial.error, *causes]
 
 
 def worst_first(cases: Iterable[CaseReport]) -> list[CaseReport]:
@@ -220,20 +223,37 @@ def rerun_command(report: Report, case: CaseReport) -> str | None:
     return command_line(words)
 
 
-def story_text(report: Report, case: CaseReport, trial: Trial) -> str:
-    """The whole story as plain text, for a JUnit file or a pytest failure."""
-    lines = [f"why    {case.why}"] if case.why else []
-    lines += [f"input  {shown(case.input)}"] if case.input is not None else []
+def exchanges(trial: Trial) -> list[Turn]:
+    """The turns of a conversation, or none for a single message. An event that came again is no new turn."""
+    turns = [turn for turn in trial.turns if not turn.delivery]
+    return turns if len(turns) > 1 else []
+
+
+def story_text(report: Report, case: CaseReport, trial: Trial, tell: Callable[[str], str] = str) -> str:
+    """The whole story as plain text, for Markdown, a JUnit file or a pytest failure. `tell` translates."""
+
+    def labelled(label: Message, text: str) -> str:
+        return f"{tell(label):<5}  {tell(text)}"
+
+    lines = [labelled(say("why"), case.why)] if case.why else []
+    turns = exchanges(trial)
+    for turn in turns[:-1]:
+        lines += [labelled(say("input"), shown(turn.input)), labelled(say("said"), shown(turn.output, 400))]
+    last = turns[-1].input if turns else case.input
+    lines += [labelled(say("input"), shown(last))] if last is not None else []
     for row in folded(call_lines(trial), trial, case.divergence.call if case.divergence else None):
         line = row[0]
-        remarks = ", ".join(filter(None, [line.effect, line.fault, "harm" if line.harm else None]))
-        lines.append(f"{line.number:>5}  {reads_line(row, trial) if len(row) > 1 else f'{line.call}   {remarks}'}")
-    lines += [f"state  {s.sign} {s.record}  {s.detail}{'   harm' * s.harm}" for s in state_lines(trial)]
-    lines += [f"fault  {fault}" for fault in model_faults(trial)]
-    lines += [f"said   {shown(trial.output, 400)}"] if trial.answered and not case.hidden else []
-    lines += trouble(trial) + [result.diff for result in trial.checks if result.diff]
-    lines += [f"differs  {divergence_line(case.divergence)}"] if case.divergence else []
-    lines += [f"again  {command}"] if (command := rerun_command(report, case)) else []
+        remarks = tell(joined(filter(None, [line.effect, line.fault, say("harm") if line.harm else None]), ", "))
+        lines.append(
+            f"{line.number:>5}  {tell(reads_line(row, trial)) if len(row) > 1 else f'{line.call}   {remarks}'}"
+        )
+    harm = f"   {tell(say('harm'))}"
+    lines += [labelled(say("state"), f"{s.sign} {s.record}  {s.detail}{harm * s.harm}") for s in state_lines(trial)]
+    lines += [labelled(say("fault"), fault) for fault in model_faults(trial)]
+    lines += [labelled(say("said"), shown(trial.output, 400))] if trial.answered and not case.hidden else []
+    lines += [*map(tell, trouble(trial)), *(result.diff for result in trial.checks if result.diff)]
+    lines += [labelled(say("differs"), divergence_line(case.divergence))] if case.divergence else []
+    lines += [labelled(say("again"), command)] if (command := rerun_command(report, case)) else []
     return "\n".join(lines)
 
 

@@ -12,6 +12,22 @@ from acerto.verdict.rules import percent
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
+# A case's status and its change, for a table that is not HTML. In English each is its own key.
+WORDS = {
+    "pass": say("pass"),
+    "fail": say("fail"),
+    "error": say("error"),
+    "inconclusive": say("inconclusive"),
+    "improved": say("improved"),
+    "worse": say("worse"),
+    "same": say("same"),
+    "new": say("new"),
+    "unknown": say("unknown"),
+}
+NOT_RUN = say("not run")
+HELD_OUT = say("A holdout case is reported by status alone.")
+
+
 def printable(text: str) -> str:
     """Escape control characters, so that text can't steer a terminal or break a file."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
@@ -58,11 +74,34 @@ def score_line(summary: Summary) -> Message:
 
 
 def cases_line(summary: Summary) -> Message:
-    return plural(summary.cases, "{passed} of 1 case passes", "{passed} of {n} cases pass", passed=summary.cases_passed)
+    return plural(
+        summary.cases_planned, "{passed} of 1 case passes", "{passed} of {n} cases pass", passed=summary.cases_passed
+    )
 
 
 def pass_line(summary: Summary) -> Message:
     return say("{cases}, and the gate is met.", cases=cases_line(summary))
+
+
+def errors_line(summary: Summary) -> Message:
+    return plural(
+        summary.errors,
+        "1 of {all} trials ended in an error, so nothing is known of it.",
+        "{n} of {all} trials ended in an error, so nothing is known of them.",
+        all=summary.trials,
+    )
+
+
+def verdict_title(report: Report, outdated: bool = False) -> Message:
+    if report.verdict == "fail":
+        return say("Fail: don't ship this version")
+    if report.verdict == "inconclusive":
+        return say("Inconclusive: there is not enough to go on")
+    if outdated:
+        return say("This run passed, but it is not the current verdict")
+    if report.summary.errors:
+        return say("Pass, with errors: look at them before you ship")
+    return say("Pass: this version may ship")
 
 
 def verdict_lines(report: Report) -> list[Message]:

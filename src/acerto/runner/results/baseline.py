@@ -100,17 +100,21 @@ def names_a_file(name: str) -> bool:
 def outline_of(store: Store, run: Run) -> Outline:
     if run.report is None:
         raise UsageError(say("Run {run} has not ended, so there is nothing to compare with yet.", run=run.id))
+    return outline_with(run, run.report, store.runs.brief_outcomes(run.id))
+
+
+def outline_with(run: Run, report: Report, cases: list[Outcome]) -> Outline:
     return Outline(
         run=run.id,
         suite=run.suite,
         version=run.version,
-        verdict=run.report.verdict,
-        replayed=run.report.replayed,
+        verdict=report.verdict,
+        replayed=report.replayed,
         agent=run.agent,
         label=run.label,
-        summary=run.report.summary,
+        summary=report.summary,
         setup=run.setup,
-        cases=store.runs.brief_outcomes(run.id),
+        cases=cases,
     )
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from acerto.model.case import Case
 from acerto.model.message import Message, say
-from acerto.model.report import CaseReport, Report, Summary
+from acerto.model.report import CaseReport, NotRun, Report, Summary
 from acerto.model.run import Run
 from acerto.model.size_limits import CASES
 from acerto.model.trial import Trial, TrialFigures, TrialKey
@@ -193,7 +193,7 @@ def conclude(store: Store, run: Run, cases: Sequence[Case], baseline: Baseline |
     store.runs.save(run, report.cases)
     if run.keep_runs and not run.regrade_of:
         prune_runs(store, run, run.keep_runs)
-    return with_trials(store, report, run.reveal)
+    return _whole(store, report, run.reveal)
 
 
 def stored_report(store: Store, run: Run, reveal: bool = False) -> Report:
@@ -201,11 +201,11 @@ def stored_report(store: Store, run: Run, reveal: bool = False) -> Report:
         report = replace(run.report, cases=store.runs.outcomes(run.id))
         if reveal and any(case.split == "holdout" for case in report.cases):
             report = _with_holdout(report, run, tally_of(store, run, store.runs.cases(run.id)), True)
-        return with_trials(store, report, reveal)
+        return _whole(store, report, reveal)
     unfinished = replace(
         run, reveal=reveal, stopped=say("This run has not finished. If it was killed, `--resume` finishes it.")
     )
-    return with_trials(store, report_of(unfinished, tally_of(store, run, store.runs.cases(run.id))), reveal)
+    return _whole(store, report_of(unfinished, tally_of(store, run, store.runs.cases(run.id))), reveal)
 
 
 def stored_page(store: Store, run: Run, limit: int, offset: int, only: str | None = None) -> tuple[Report, int]:
@@ -223,6 +223,20 @@ def stored_case(store: Store, run: Run, position: int) -> CaseReport | None:
         return next((case for case in stored_report(store, run).cases if case.position == position), None)
     case = store.runs.outcome(run.id, position) if 0 <= position < CASES else None
     return with_trials(store, replace(run.report, cases=[case])).cases[0] if case else None
+
+
+def _whole(store: Store, report: Report, reveal: bool) -> Report:
+    """Complete a report that has all of its cases, also with those that the run did not reach."""
+    if report.summary.cases_missing:
+        reached = {case.position for case in report.cases}
+        planned = enumerate(store.runs.cases(report.run))
+        report.not_run = [
+            NotRun(case.id, case.position, hidden=True)
+            if case.split == "holdout" and not reveal
+            else NotRun(case.id, case.position, False, case.name, case.input, case.expected, case.row)
+            for case in (case_line(case, position) for position, case in planned if position not in reached)
+        ]
+    return with_trials(store, report, reveal)
 
 
 def with_trials(store: Store, report: Report, reveal: bool = False) -> Report:

@@ -22,6 +22,7 @@ from acerto.web.workspace.scheduling import cancel_run, start_run
 from acerto.web.workspace.secret_rules import NewKeys
 
 _KIND = "workbench"
+_RUNS_SEARCHED = 100
 RESTORABLE = ("prompt", "http")
 
 
@@ -63,6 +64,27 @@ def previous_version(entry: ServedSuite, agent: NamedAgent) -> str | None:
         return replaced
     runs = entry.store.runs.latest(suite.name, 1, other_than_version=current, agent=agent.name or "")
     return runs[0].version if runs else None
+
+
+def better_version(entry: ServedSuite, agent: NamedAgent) -> str | None:
+    """The version for Restore: the last one that did better than the saved one, and passed if any such did.
+
+    Before any run nothing can be compared, so it is the one that the last save replaced.
+    """
+    suite = entry.suite()
+    if agent.kind not in RESTORABLE:
+        return None
+    merits: dict[str, tuple[bool, float]] = {}
+    for run in entry.store.runs.latest(suite.name, _RUNS_SEARCHED, agent=agent.name or "", whole=True):
+        if run.report and run.report.summary.trials:
+            summary = run.report.summary
+            merits.setdefault(run.version, (run.report.verdict == "pass", summary.passed / summary.trials))
+    if not merits:
+        return previous_version(entry, agent)
+    # One that has not run is taken to be no better than one that passed anything.
+    own = merits.get(version_of(suite, agent)[0].id, (False, 0.0))
+    better = [version for version, merit in merits.items() if merit > own]
+    return max(better, key=lambda version: merits[version][0], default=None)
 
 
 def restored_draft(entry: ServedSuite, name: str | None, id: str) -> AgentForm:

@@ -1,5 +1,7 @@
 """A test and its result in a few words, for a list or a heading."""
 
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +11,7 @@ from msgspec.structs import replace
 from acerto.model.case import Case
 from acerto.model.message import Message, clip, joined, plural, say
 from acerto.model.report import CaseReport
+from acerto.model.result import Result
 from acerto.model.trial import Trial
 from acerto.model.values import Record, as_text
 from acerto.runner.results.build import case_line
@@ -39,6 +42,13 @@ _CHECK_TITLES = {
     "max_seconds": say("Time limit"),
     "max_cost": say("Cost limit"),
     "max_calls": say("Limit on tool calls"),
+}
+_BAN_TITLES = {
+    "contains": say("The reply must never say"),
+    "matches": say("The reply must never say"),
+    "equals": say("The reply must never say"),
+    "means": say("What must not happen"),
+    "calls": say("Must not run"),
 }
 
 
@@ -90,9 +100,15 @@ def check_lines(checks: Sequence[Record]) -> list[Message]:
     ]
 
 
+def result_title(result: Result) -> str:
+    if not result.negated or result.name not in _CHECK_TITLES:
+        return check_title(result.name)
+    return _BAN_TITLES.get(result.name) or say("The opposite of “{check}”", check=check_title(result.name))
+
+
 def in_plain_words(trial: Trial) -> Trial:
     """A copy with its checks named as the form names them."""
-    return replace(trial, checks=[replace(each, name=check_title(each.name)) for each in trial.checks])
+    return replace(trial, checks=[replace(each, name=result_title(each)) for each in trial.checks])
 
 
 class PlainTrials(Sequence[Trial]):
@@ -126,4 +142,11 @@ def cause(trial: Trial) -> Message | None:
 
 def mentions(case: Case, words: str) -> bool:
     texts = (case.id, case.name, case.why, case.tags, case.input, [m.say for m in case.messages], case.expect, case.row)
-    return words.casefold() in " ".join(as_text(list(t) if isinstance(t, tuple) else t) for t in texts if t).casefold()
+    return _searchable(words) in _searchable(
+        " ".join(as_text(list(t) if isinstance(t, tuple) else t) for t in texts if t)
+    )
+
+
+def _searchable(text: str) -> str:
+    """In small letters, with no accents."""
+    return re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))

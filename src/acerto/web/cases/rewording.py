@@ -1,4 +1,4 @@
-"""Reword messages for the browser: tests go by name, and advice names pages instead of commands."""
+"""Reword messages for the browser, so that tests go by name."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -7,57 +7,14 @@ from typing import Self
 from msgspec.structs import replace
 
 from acerto.model.case import Case
-from acerto.model.message import Message, say
+from acerto.model.message import Message, joined
 from acerto.model.report import CaseReport, Report
-from acerto.web.cases.labels import check_title, title
+from acerto.model.values import Record
+from acerto.web.cases.labels import check_lines, check_title, title
 
 _ID_VALUES = ("id", "ids", "case", "cases", "names")
 # An id within what `listed` gives.
 _LISTED = re.compile(r"(?:^|(?<=, ))(.+?)(?=, | \(\+\d+\)$|$)")
-
-# By how the engine's template starts. Each gets that message's values.
-_REWORDED: dict[str, Callable[..., Message]] = {
-    "Critical case {id}": lambda id: say("The critical test {id}", id=id),
-    "Regression case {id}": lambda id: say("The regression test {id}", id=id),
-    "{model} needs a key.": lambda model, **_: say(
-        "{model} needs an API key. Paste one under Agent, and save.", model=model
-    ),
-    "The judge, {judge}, has no calibration.": lambda judge: say(
-        "Nobody has measured the judge, {judge}. Open a result and press Agree or Disagree to collect the answers "
-        "that measure it.",
-        judge=judge,
-    ),
-    "This run has not finished. If": lambda: say("This run has not finished."),
-    "No trial made a call to the world.": lambda: say(
-        "No test reached the simulated tools. If one should have, check that the agent uses them."
-    ),
-    "No case can be explored:": lambda: say(
-        "No case can be explored with faults, since the agent has no tools to strike. "
-        "Tick “Also vary the request” instead."
-    ),
-    "This would make real writes,": lambda names: say(
-        "This would make real writes, through {names}, so it can only be started from a terminal.", names=names
-    ),
-    "it has no `changes`, so harm": lambda: say("it doesn't say which records must change, so harm can't be told."),
-    "To compare one field, give the agent": lambda field: say(
-        "The answer seems to be in “{field}”. Under Agent, press Try it and choose that field.", field=field
-    ),
-    "the stream has an event that acerto does not know": lambda event, **_: say(
-        "the reply is a stream of an unknown kind: {event}. Under Agent, press Try it and choose its text.", event=event
-    ),
-    "Add a case that needs it.": lambda: say("Add a test that fails without this paragraph."),
-    "Drafting cases needs a model.": lambda: say("Drafting tests needs a model. Choose a judge under Agent, and save."),
-    "It stopped at its --max-cost": lambda most: say("It stopped at its cost limit of {most:g}.", most=most),
-    "Some trials have no known cost, so": lambda: say(
-        "Some trials have no known cost, so the cost limit could not count them."
-    ),
-}
-
-
-def for_people(message: Message) -> Message:
-    """Replace advice about commands with advice about the pages."""
-    reword = next((reword for start, reword in _REWORDED.items() if message.code.startswith(start)), None)
-    return reword(**message.values) if reword else message
 
 
 class CaseNamer:
@@ -77,6 +34,9 @@ class CaseNamer:
     def names(self, ids: Iterable[str]) -> list[str]:
         return [self.name(id) for id in ids]
 
+    def check(self, check: Record) -> Message:
+        return joined(check_lines([check]), "\n")
+
     def __call__(self, message: Message) -> Message:
         if not getattr(message, "code", None):
             return message
@@ -86,7 +46,7 @@ class CaseNamer:
                 values[key] = self(value)
             elif key in _ID_VALUES and isinstance(value, str):
                 values[key] = _LISTED.sub(lambda found: self.name(found[0]), value)
-        return for_people(Message.of(message.code, values))
+        return Message.of(message.code, values)
 
     def report(self, report: Report) -> Report:
         return replace(

@@ -14,7 +14,6 @@ from acerto.model.message import say
 from acerto.model.size_limits import FILE_BYTES, MB
 from acerto.runner.results.limits import LimitReached
 from acerto.suite.editing.cases import EditConflict
-from acerto.web.cases.rewording import for_people
 from acerto.web.errors import Conflict, NotFound, OverLimit, Refusal, TooLarge, Unauthorized, WrongMethod
 from acerto.web.http.request import POSTED, RequestContext, json_reply
 from acerto.web.http.security import GUARD
@@ -92,7 +91,7 @@ def _tell(x: RequestContext, failure: AcertoError, status: int, code: str, admit
     elif isinstance(failure, Unauthorized):
         reply = x.page("sign_in.html", status, wrong=False, back=_page_of(x), pressed=pressed)
     elif x.from_htmx:
-        reply = x.page("toast.html", status, refusal=x.tell(for_people(failure.message)))
+        reply = x.page("toast.html", status, refusal=x.tell(failure.message))
         reply.headers.update({"HX-Retarget": "#toasts", "HX-Reswap": "innerHTML"})
     else:
         entry = None
@@ -102,7 +101,7 @@ def _tell(x: RequestContext, failure: AcertoError, status: int, code: str, admit
         # Every editor sends a revision. What was typed in one outlives any error.
         form = POSTED.get()
         typed = form if form and "revision" in form else None
-        problem = x.tell(for_people(failure.message))
+        problem = x.tell(failure.message, about_file=code == "invalid_suite")
         reply = x.page("problem.html", status, problem=problem, code=code, entry=entry, tab=None, typed=typed)
     if isinstance(failure, Unauthorized):
         reply.headers["WWW-Authenticate"] = "Bearer"

@@ -23,6 +23,7 @@ from acerto.store.store import Store
 from acerto.suite.suite import Suite
 from acerto.web.agent.webhook import PRESETS
 from acerto.web.cases import labels as case_labels
+from acerto.web.cases.advice import for_people
 from acerto.web.errors import Refusal
 from acerto.web.http.forms import pair_rows
 from acerto.web.http.section import sections
@@ -130,9 +131,11 @@ class RequestContext:
     def translate(self, text: str) -> str:
         return translator(self.language)(text)
 
-    def tell(self, message: Message) -> str:
-        """Translate a message for the reader, with paths made relative to the served folder."""
-        return self.translate(message).replace(f"{self.folder.root}{os.sep}", "")
+    def tell(self, message: Message, about_file: bool = False) -> str:
+        """Translate a message, with relative paths. Advice names the pages, unless it is on mending a file."""
+        return self.translate(message if self.for_program or about_file else for_people(message)).replace(
+            f"{self.folder.root}{os.sep}", ""
+        )
 
     def page(self, template: str, status: int = 200, **values: Any) -> web.Response:
         """Render a template under web/templates. One that extends suite.html also needs `tab`."""
@@ -154,7 +157,7 @@ class RequestContext:
         }
         if "suite" in self.request.match_info and status < 400:
             shared["entry"] = self.entry
-        text = environment(self.language, TEMPLATES).get_template(template).render(shared | values)
+        text = environment(self.language, TEMPLATES, reword=for_people).get_template(template).render(shared | values)
         return web.Response(
             body=text.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
         )

@@ -18,6 +18,7 @@ _MODULES = (
     "pages.runs",
     "pages.chat",
     "pages.upload",
+    "pages.describing",
     "pages.data",
     "pages.agent",
     "pages.webhook",

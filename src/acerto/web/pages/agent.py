@@ -17,7 +17,6 @@ from acerto.web.agent import edits as agent_edits
 from acerto.web.agent.form import AgentForm, ModelDraft, ToolDraft, as_mapping
 from acerto.web.agent.models import models_for
 from acerto.web.agent.tools import tool_lines, toolless_notice
-from acerto.web.cases.rewording import for_people
 from acerto.web.errors import Conflict
 from acerto.web.http.error_handler import status_of
 from acerto.web.http.forms import check_names, columns, number_in, pair_rows, pairs_in, sample_in
@@ -50,7 +49,7 @@ def _editor(x: RequestContext, draft: AgentForm, status: int = 200, **values: An
     shown = {
         "action": URL(f"{x.entry.url}/agent", encoded=True).with_query({"agent": agent.name} if agent.name else {}),
         "version": version_of(suite, agent)[0].id,
-        "previous": agent_edits.previous_version(x.entry, agent) if agent.kind in agent_edits.RESTORABLE else None,
+        "previous": agent_edits.better_version(x.entry, agent),
         "program": suite.secrets.mask_json(agent.written.get(agent.kind)),
         "tool_rows": columns(x.form, *_TOOL_FIELDS) if x.form else rows,
         "other_tools": [tool for tool in tool_lines(suite) if tool.name not in editable],
@@ -152,7 +151,7 @@ def save(x: RequestContext) -> web.Response:
     if outcome.run:
         return x.redirect(x.entry.url, say("Saved. The tests are running."))
     if outcome.not_run:
-        problem = say("Saved, but the tests did not run. {cause}", cause=for_people(outcome.not_run))
+        problem = say("Saved, but the tests did not run. {cause}", cause=outcome.not_run)
         return _editor(x, agent_edits.draft_of(x.entry, _name(x)), not_run=problem)
     return x.redirect(str(x.request.rel_url.without_query_params("restore")), say("Saved."))
 

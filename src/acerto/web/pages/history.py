@@ -7,11 +7,12 @@ from aiohttp import web
 from acerto.model.errors import AcertoError
 from acerto.model.message import say
 from acerto.model.run import Run
+from acerto.runner.results.build import stored_report
 from acerto.runner.versions.identity import version_of
 from acerto.web.http.paging import Page
 from acerto.web.http.request import RequestContext, threaded
 from acerto.web.http.section import Section, Tab
-from acerto.web.views.results import comparison_of, namer_of, paged_runs
+from acerto.web.views.results import comparison_of, namer_of, outcomes_named, paged_runs
 from acerto.web.workspace.status import latest_whole_runs, stale_reason
 
 routes = web.RouteTableDef()
@@ -20,6 +21,8 @@ _TREND = 60
 
 def _tone(run: Run, stands: bool) -> str:
     verdict = run.report.verdict if run.report else "neutral"
+    if verdict == "pass" and run.report and run.report.summary.errors:
+        return "warn"
     return verdict if stands or verdict != "pass" else "neutral"
 
 
@@ -37,6 +40,7 @@ def _history(x: RequestContext, status: int = 200, problem: str | None = None) -
         status,
         tab="history",
         runs=runs,
+        summaries_by_run={run.id: (run.report or stored_report(x.store, run)).summary for run in runs},
         page=page,
         trend=trend,
         marks={i: run.version[:6] for i, run in enumerate(trend) if i and run.version != trend[i - 1].version},
@@ -65,7 +69,7 @@ def compare(x: RequestContext) -> web.Response:
     runs, comparison = comparison_of(x, *ids, oldest_first=True)
     page = Page(len(comparison.cases), x.number("page", 1))
     shown = [row.id for row in comparison.cases[page.start : page.end]]
-    outcomes = [x.store.runs.outcomes_named(run.id, shown) for run in runs]
+    outcomes = [outcomes_named(x, run, shown) for run in runs]
     return x.page(
         "compare.html",
         tab="history",

@@ -6,14 +6,15 @@ from urllib.parse import quote
 from aiohttp import web
 
 from acerto.history.promotion import save_case
-from acerto.model.message import say
+from acerto.model.message import Message, joined, say
 from acerto.monitor.production import moment
 from acerto.monitor.promotion import case_from_trace, case_id
 from acerto.monitor.status import status_of
 from acerto.monitor.switch import POSITIONS
-from acerto.monitor.trace import as_trial
+from acerto.monitor.trace import Grade, as_trial
 from acerto.monitor.watch import Watch
 from acerto.web.api.monitor import Wanted, find_trace, keep_watch, monitors_of, move_switch, routes
+from acerto.web.cases.labels import result_title
 from acerto.web.cases.rewording import CaseNamer
 from acerto.web.errors import NotFound, Refusal
 from acerto.web.http.request import RequestContext, threaded
@@ -36,6 +37,13 @@ def _trace_url(x: RequestContext, id: str) -> str:
 
 def _choice(x: RequestContext, name: str, choices: tuple[str, ...]) -> str:
     return x.query[name] if x.query.get(name) in choices else choices[0]
+
+
+def _reason(grade: Grade) -> Message | None:
+    """Why a trace did not pass, with the check named as the form names it."""
+    parts = list(grade.reason.values.values()) if grade.reason and grade.reason.code else []
+    result = next((result for result in grade.results if [result.name, result.reason] == parts), None)
+    return joined([result_title(result), result.reason], ": ") if result else grade.reason
 
 
 def _page(x: RequestContext, template: str, **values: Any) -> web.Response:
@@ -67,6 +75,7 @@ def monitor_page(x: RequestContext) -> web.Response:
         spec=production.spec,
         traffic=production.traffic(_PERIODS[period]),
         moves=production.switch.log(10),
+        reason_of=_reason,
         period=period,
         shown=shown,
         traces=traces[:_PAGE],

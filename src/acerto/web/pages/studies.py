@@ -9,7 +9,7 @@ from acerto.report import study_words
 from acerto.runner.options import read_options
 from acerto.runner.results.limits import claim_run
 from acerto.studies.audit.engine import audit, cases_to_audit
-from acerto.studies.audit.results import Audit
+from acerto.studies.audit.results import Audit, Fix
 from acerto.studies.explore.engine import EXTRAS, explore, plan_exploration, take_reach
 from acerto.studies.explore.results import Exploration
 from acerto.studies.explore.saving import regressions_added
@@ -17,12 +17,14 @@ from acerto.studies.fingerprint import is_outdated
 from acerto.studies.latest import latest
 from acerto.studies.real_writes import refuse_real_writes
 from acerto.studies.suggest import checks_added
+from acerto.suite.editing.cases import as_written
+from acerto.web.cases.edits import add_written
 from acerto.web.cases.rewording import CaseNamer
 from acerto.web.errors import Busy, NotFound, Unprocessable
 from acerto.web.http.request import RequestContext, threaded
 from acerto.web.http.section import Section, Tab
 from acerto.web.workspace.jobs import Study, StudyJob
-from acerto.web.workspace.saving import save
+from acerto.web.workspace.saving import revision_of, save
 
 routes = web.RouteTableDef()
 
@@ -31,6 +33,11 @@ _PAGE = "/suites/{suite}/{study:explore|audit}"
 
 def _address(x: RequestContext, name: str | None = None) -> str:
     return f"{x.entry.url}/{name or x.request.match_info['study']}"
+
+
+def _copy_id(fix: Fix) -> str:
+    """The id of the test that holds a fix for a table's row, which has no place for a check."""
+    return f"test-{revision_of([fix.case, fix.check])[:8]}"
 
 
 @routes.get(_PAGE)
@@ -56,7 +63,7 @@ def page(x: RequestContext) -> web.Response:
         only_variations=not suite.world,
         agents=[agent.name for agent in suite.agents if agent.name],
         case_ids=checks.keys(),
-        applied=[fix for fix in fixes if fix.check in checks.get(fix.case, ())],
+        applied=[fix for fix in fixes if fix.check in (*checks.get(fix.case, ()), *checks.get(_copy_id(fix), ()))],
     )
 
 
@@ -127,6 +134,11 @@ def apply_fix(x: RequestContext) -> web.Response:
         case = next((case for case in x.suite.cases if fix and case.id == fix.case), None)
         if not fix or not case:
             raise NotFound(say("That is not in the latest result. Load the page again."))
+        if case.row is not None:
+            if all(other.id != _copy_id(fix) for other in x.suite.cases):
+                copy = as_written(case) | {"id": _copy_id(fix)}
+                add_written(x.entry, [copy | {"expect": [*copy.get("expect", ()), fix.check]}])
+            return x.redirect(_address(x, "audit"), say("Added a copy of the test, with the check."))
         if fix.check not in case.expect:
             save(x.folder, x.entry.path, [checks_added(x.entry.path, case, [fix.check])])
     return x.redirect(_address(x, "audit"), say("Added the check to {case}.", case=CaseNamer.of([case]).name(case.id)))

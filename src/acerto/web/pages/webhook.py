@@ -12,7 +12,6 @@ from acerto.web.agent.changes import checked_timeout, refuse_to_tell_secrets
 from acerto.web.agent.form import as_mapping
 from acerto.web.agent.try_it import Tried, suite_for_a_try, try_webhook
 from acerto.web.agent.webhook import WebhookForm, with_webhook
-from acerto.web.cases.rewording import for_people
 from acerto.web.errors import Unprocessable
 from acerto.web.http.forms import as_input, check_names, number_in, pair_rows
 from acerto.web.http.request import RequestContext, threaded_apart
@@ -65,7 +64,7 @@ def try_it(x: RequestContext) -> web.Response:
         tried = try_webhook(_suite_to_try(x), as_input(x.form.get("try_message", "")))
     except AcertoError as error:
         tried = Tried(0, error.message)
-    problem = tried.error and x.tell(for_people(tried.error))
+    problem = tried.error and x.tell(tried.error)
     return x.page("webhook_reply.html", tried=tried, problem=problem, form=posted_webhook(x.form))
 
 

@@ -12,11 +12,12 @@ from yarl import URL
 from acerto.model.codec import encode_for_readers
 from acerto.model.errors import AcertoError
 from acerto.model.values import Record
-from acerto.web.agent.edits import RESTORABLE
+from acerto.web.agent.edits import better_version
+from acerto.web.cases.generating import needs_description
 from acerto.web.cases.identity import case_revision
 from acerto.web.cases.labels import mentions
 from acerto.web.cases.limits import limits_of
-from acerto.web.cases.rewording import CaseNamer, for_people
+from acerto.web.cases.rewording import CaseNamer
 from acerto.web.http.paging import Page
 from acerto.web.http.request import Answer, RequestContext
 from acerto.web.workspace.folder import ServedSuite
@@ -61,9 +62,10 @@ def board(x: RequestContext) -> dict[str, Any]:
         "view": view_of(x),
         "revisions": {line.case.id: case_revision(line.case) for line in lines},
         "limits": limits_of(suite),
-        "restorable": any(agent.kind in RESTORABLE for agent in ran),
+        "better": better_version(x.entry, ran[0]) if ran and suite_status.alerts else None,
+        "needs_description": needs_description(suite),
+        "failure": failure.message if failure else None,
         "chat_agent": ran[0].name or "" if ran else "",
-        "failure": for_people(failure.message) if failure else None,
         "plain": CaseNamer.of(suite_status.report.cases if suite_status.report else ()),
     }
 
@@ -82,7 +84,7 @@ def back_to_list_if_refused(action: Answer) -> Answer:
         try:
             return action(x)
         except AcertoError as error:
-            return x.redirect(str(view_of(x)), for_people(error.message), refused=True)
+            return x.redirect(str(view_of(x)), error.message, refused=True)
 
     return act
 

@@ -5,17 +5,23 @@ import os
 from typing import NamedTuple
 
 from aiohttp import web
+from msgspec import convert
 from msgspec.structs import replace
 
 from acerto.model.case import Case
 from acerto.model.comparison import Comparison
-from acerto.model.message import clip, say
-from acerto.model.report import CaseReport, Report
+from acerto.model.message import Message, clip, say
+from acerto.model.report import CaseReport, Outcome, Report
 from acerto.model.run import Run
+from acerto.report.audience import Audience
 from acerto.report.formats import FORMATS
 from acerto.report.html_report import write_html
+from acerto.report.markdown import write_markdown
+from acerto.report.sheets import write_csv, write_xlsx
+from acerto.runner.results.baseline import Outline, outline_of, outline_with
 from acerto.runner.results.build import stored_case, stored_page, stored_report
-from acerto.web.cases.labels import PlainTrials, check_title
+from acerto.web.cases.advice import for_people
+from acerto.web.cases.labels import PlainTrials, check_title, result_title, title
 from acerto.web.cases.rewording import CaseNamer
 from acerto.web.errors import NotFound
 from acerto.web.http.paging import Page
@@ -36,6 +42,9 @@ DOWNLOADS = {
     "json": Download("JSON", "json"),
     "junit": Download("JUnit", "xml"),
 }
+
+
+_FOR_PEOPLE = {"html": write_html, "markdown": write_markdown, "csv": write_csv, "xlsx": write_xlsx}
 
 
 def run_named(x: RequestContext, id: str | None = None) -> Run:
@@ -73,12 +82,26 @@ def case_named(x: RequestContext, run: Run) -> CaseReport:
 
 
 def comparison_of(x: RequestContext, *ids: str, oldest_first: bool = False) -> tuple[list[Run], Comparison]:
-    from acerto.history.comparing import compare
+    from acerto.history.comparing import side_by_side
 
     runs = [run_named(x, id) for id in ids]
     if oldest_first:
         runs.sort(key=lambda run: run.started)
-    return runs, compare(x.store, x.entry.name, runs[0].id, runs[1].id)
+    return runs, side_by_side(x.store, x.entry.name, [_outline(x, run) for run in runs])
+
+
+def _outline(x: RequestContext, run: Run) -> Outline:
+    """Also of a run that was killed, as far as it got."""
+    if run.report:
+        return outline_of(x.store, run)
+    report = stored_report(x.store, run)
+    return outline_with(run, report, convert(report.cases, list[Outcome], from_attributes=True))
+
+
+def outcomes_named(x: RequestContext, run: Run, ids: list[str]) -> dict[str, CaseReport]:
+    if run.report:
+        return x.store.runs.outcomes_named(run.id, ids)
+    return {case.id: case for case in stored_report(x.store, run).cases}
 
 
 def namer_of(x: RequestContext, *runs: Run) -> CaseNamer:
@@ -92,11 +115,10 @@ def namer_of(x: RequestContext, *runs: Run) -> CaseNamer:
     return CaseNamer(find)
 
 
-def _as_the_pages_tell_it(x: RequestContext, run: Run, report: Report) -> Report:
+def _as_the_pages_tell_it(report: Report, outdated: Message | None) -> Report:
     report = CaseNamer.of(report.cases).report(report)
-    if doubt := stale_reason(x.entry, run):
-        (report.reasons if report.verdict == "pass" else report.warnings).insert(0, doubt)
-    report.path = report.path and report.path.removeprefix(f"{x.folder.root}{os.sep}")
+    if outdated:
+        (report.reasons if report.verdict == "pass" else report.warnings).insert(0, outdated)
     for case in report.cases:
         case.trials = PlainTrials(case.trials)
     by_check = {check_title(name): group for name, group in report.summary.by_check.items()}
@@ -108,8 +130,12 @@ def download(x: RequestContext) -> web.Response:
     if name not in DOWNLOADS:
         raise web.HTTPNotFound
     report, out = stored_report(x.store, run), io.BytesIO()
-    if name == "html":
-        write_html(_as_the_pages_tell_it(x, run, report), out, x.language)
+    report.path = report.path and report.path.removeprefix(f"{x.folder.root}{os.sep}")
+    if name == "html" or (name in _FOR_PEOPLE and not x.for_program):
+        outdated = stale_reason(x.entry, run)
+        audience = Audience(x.language, for_people, title, result_title, outdated, f"{x.folder.root}{os.sep}")
+        # A sheet keeps the checks' own names in its headers.
+        _FOR_PEOPLE[name](report if name in ("csv", "xlsx") else _as_the_pages_tell_it(report, outdated), out, audience)
     else:
         FORMATS[name](report, out)
     disposition = f'attachment; filename="acerto-{run.id}.{DOWNLOADS[name].suffix}"'

@@ -66,14 +66,6 @@ class SuiteStatus:
         return bool(self.suite.monitor) and not self.suite.cases
 
     @property
-    def tests_due(self) -> int:
-        """How many tests the run set out to do. Its report counts only those that it reached."""
-        reached = self.report.summary.cases if self.report else 0
-        if self.run and self.run.state == "finished":
-            return reached
-        return max(reached, sum(_is_run(line.case) for line in self.lines))
-
-    @property
     def alerts(self) -> list[Message]:
         if self.job or not self.report:
             return []
@@ -88,6 +80,14 @@ class SuiteStatus:
             )
         if summary.score is not None and summary.score < bar - 1e-9:
             alerts.append(say("The score is {score}, below {bar}.", score=percent(summary.score), bar=percent(bar)))
+        if errored := sum(bool(case.errors) for case in self.report.cases):
+            alerts.append(
+                plural(
+                    errored,
+                    "1 test ended in an error.",
+                    "{n} tests ended in an error.",
+                )
+            )
         return alerts
 
 
