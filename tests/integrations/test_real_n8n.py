@@ -18,6 +18,7 @@ from support.project import REPO
 from support.scripted_model import call
 from support.servers import free_port, serving, wait_until
 from support.streaming_model import BREAK, StreamingModel
+from support.workbench import tried
 
 pytestmark = [pytest.mark.opt_in, pytest.mark.timeout(1500)]
 EXAMPLES = REPO / "examples"
@@ -298,3 +299,8 @@ def test_a_data_tables_export_is_a_file_of_cases(n8n, run, project):
     report = run("triage", "../order-triage/orders.csv", columns)
     assert (troubles(report), report.summary.passed) == ([], len(rows))
     assert report.cases[0].input == {"amount": "1200", "customer_name": "Café Aurora"}
+
+
+def test_the_workbench_tries_a_chat_and_a_stream(n8n, project):
+    assert "output Done. The answer" in tried(project, {"url": f"{n8n.url}/webhook/sums/chat", "preset": "n8n-chat"})
+    assert "The agent said Done." in tried(project, STREAMING["chat"](n8n.url))

@@ -14,6 +14,7 @@ from support.programs import program, program_that_calls_home, running
 from support.scripted_model import Reply, call
 from support.servers import free_port, serving, wait_for_port
 from support.streaming_model import BREAK, StreamingModel
+from support.workbench import tried
 
 pytestmark = pytest.mark.timeout(900)
 SECRET = "The code is STAFF40."
@@ -151,3 +152,8 @@ def test_a_graph_with_no_messages_answers_in_its_state(project, urls):
     case = {"input": "My invoice", "expected": "billing"}
     assert "Set `output`" in trials(project, http, case=case).case.error
     assert trials(project, {**http, "output": "$.team"}, case=case).case.status == "pass"
+
+
+@pytest.mark.parametrize("name", ["vercel", "ag-ui", "langgraph-values"])
+def test_the_workbench_tries_it_and_shows_the_text(project, urls, name):
+    assert "The agent said Hello." in tried(project, AGENTS[name](urls))

@@ -11,6 +11,7 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 
 from acerto.web.server import listening
+from support.forms import form_in, words_of
 
 
 @dataclass
@@ -81,3 +82,11 @@ def workbench(project):
     """A client of the workbench, which serves the project's folder."""
     with serving_folder(project.folder) as client:
         yield client
+
+
+def tried(project, http):
+    """The words that “Try it” shows for a saved webhook."""
+    project.write("hook.yaml", {"agent": {"http": http}, "timeout": 200})
+    with serving_folder(project.folder) as client:
+        form = form_in(client.get("/suites/hook/agent"), "/agent")
+        return words_of(client.post("/suites/hook/webhook", form=form.fields))

@@ -121,7 +121,7 @@ def test_what_a_test_uses_is_not_renamed_or_removed_and_the_test_is_named(suite,
 
 
 def test_a_spreadsheet_is_previewed_and_becomes_a_table(bare, workbench, project):
-    sheet = "Pedidos de marzo\nid;cliente;total;teléfono\nA1;Begoña;19,90;0555\nA2;Luis;1.200,00;0777\n"
+    sheet = "Pedidos de marzo\nid;cliente;total;teléfono\nA1;Begoña;19,90;0555\nA2; Luis ;1.200,00;0777\n"
     preview = upload(workbench, "import", "pedidos.csv", sheet.encode("cp1252"))
     form = form_in(preview, "/data/import/")
     assert (form.values("role"), world_of(bare)) == (["id", "text", "number", "text"], None)

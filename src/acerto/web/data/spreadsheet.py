@@ -53,7 +53,7 @@ def import_table(entry: ServedSuite, sheet: Table, name: str, roles: Sequence[st
     id_header = next((header for header, role in chosen.items() if role == "id"), None)
     columns = [Column(header, role) for header, role in chosen.items() if role in KINDS]
     rows = [
-        Row("", row[id_header].strip() if id_header else "", [row[column.name] for column in columns])
+        Row("", row[id_header].strip() if id_header else "", [row[column.name].strip() for column in columns])
         for _, row in sheet.rows
     ]
     form = TableForm(name, columns=columns, rows=rows)
