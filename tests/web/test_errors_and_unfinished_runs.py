@@ -56,6 +56,10 @@ def test_one_error_in_ten_raises_an_alert_and_no_verdict_is_green(project, serve
         assert "with errors" in page.text, path
         assert not re.search("Ready to ship|may ship|None got worse|verdict pass|✅ PASS", page.text), path
     assert "1 of 10 trials ended in an error" in words_of(workbench.get(f"{SUITE}/runs/latest"))
+    phone = {"locale": "es", "viewport": {"width": 320, "height": 600}}
+    with chromium() as browser, tab(browser, workbench.url, **phone) as page:
+        page.goto(f"{SUITE}/history")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])

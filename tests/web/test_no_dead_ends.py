@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from aiohttp import web
 
 from acerto.model.message import Message
@@ -103,15 +102,20 @@ def test_an_audits_check_for_a_row_of_a_sheet_can_be_added(project, workbench, r
     assert workbench.get(f"/api{SUITE}/tests").json["total"] == 3
 
 
-@pytest.mark.parametrize("path", ["/monitor/trace?id=t", "/monitor", "/runs/latest/cases/2"])
-def test_a_negated_check_is_titled_as_a_ban(project, model, workbench, run, path):
+def test_a_negated_check_is_titled_as_a_ban(project, model, workbench, run):
     ban = "{contains: help, not: true}"
-    write_shop(project, model.url, f"  - {{input: Hi, expect: {ban}}}\nmonitor: {{expect: {ban}}}\n")
+    shop = write_shop(project, model.url, f"  - {{input: Hi, expect: {ban}}}\nmonitor: {{expect: {ban}}}\n")
+    shop.write_text(shop.read_text().replace("contains: help, never", "matches: help, never"))
     run()
     Monitored(workbench).send(traces(output="I can help", id="t"))
-    page = words_of(workbench.get(SUITE + path))
-    assert "The reply must never say" in page
-    assert "The reply contains" not in page
+    for path in (
+        "/monitor/trace?id=t",
+        "/monitor",
+        *(f"/runs/latest{end}" for end in ("", "/cases/2", "/report/html")),
+    ):
+        page = words_of(workbench.get(SUITE + path))
+        assert "The reply must never say" in page, path
+        assert "The reply contains" not in page, path
 
 
 def test_search_minds_neither_accents_nor_case(shop, workbench):

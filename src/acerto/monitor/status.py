@@ -133,8 +133,10 @@ def _grading_signals(state: MonitorState, production: Production) -> Iterator[Si
         yield Signal("grading", warning)
     for recent in (state.recent.replace("n", ""), state.recent_judged):
         errors = recent.count("e") + recent.count("u")
+        # The drift test reports a rise in errors, but only once it has learnt what is usual.
+        in_a_row = recent.endswith("e" * _ERRORS_IN_A_ROW) and all(s.kind != "errors" for s in state.drift.signals())
         # One unread trace is enough: it may be the very one that did harm.
-        if recent and ("u" in recent or 2 * errors >= len(recent) or recent.endswith("e" * _ERRORS_IN_A_ROW)):
+        if recent and ("u" in recent or 2 * errors >= len(recent) or in_a_row):
             values = {"errors": errors, "n": len(recent), "cause": cause}
             yield Signal("grading", say("{errors} of the last {n} traces could not be graded: {cause}", **values))
             break

@@ -88,7 +88,7 @@ def errors_line(summary: Summary) -> Message:
         summary.errors,
         "1 of {all} trials ended in an error, so nothing is known of it.",
         "{n} of {all} trials ended in an error, so nothing is known of them.",
-        all=summary.trials,
+        all=summary.trials + summary.missing,
     )
 
 

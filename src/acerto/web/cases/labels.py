@@ -100,10 +100,15 @@ def check_lines(checks: Sequence[Record]) -> list[Message]:
     ]
 
 
+def ban_title(name: str) -> str:
+    """The title of a check that has `not`. A name that its author gave it is left as it is."""
+    if name not in _CHECK_TITLES:
+        return name
+    return _BAN_TITLES.get(name) or say("The opposite of “{check}”", check=check_title(name))
+
+
 def result_title(result: Result) -> str:
-    if not result.negated or result.name not in _CHECK_TITLES:
-        return check_title(result.name)
-    return _BAN_TITLES.get(result.name) or say("The opposite of “{check}”", check=check_title(result.name))
+    return ban_title(result.name) if result.negated else check_title(result.name)
 
 
 def in_plain_words(trial: Trial) -> Trial:

@@ -10,7 +10,7 @@ from acerto.model.case import Case
 from acerto.model.message import Message, joined
 from acerto.model.report import CaseReport, Report
 from acerto.model.values import Record
-from acerto.web.cases.labels import check_lines, check_title, title
+from acerto.web.cases.labels import check_lines, title
 
 _ID_VALUES = ("id", "ids", "case", "cases", "names")
 # An id within what `listed` gives.
@@ -54,11 +54,4 @@ class CaseNamer:
             reasons=[*map(self, report.reasons)],
             warnings=[*map(self, report.warnings)],
             doubts=[*map(self, report.doubts)],
-            causes=[replace(cause, cause=_with_check_title(cause.cause)) for cause in report.causes],
         )
-
-
-def _with_check_title(cause: Message) -> Message:
-    if not cause.code or "check" not in cause.values:
-        return cause
-    return Message.of(cause.code, cause.values | {"check": check_title(cause.values["check"])})

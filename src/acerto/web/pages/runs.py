@@ -62,7 +62,7 @@ def whole_run(x: RequestContext) -> web.Response:
         "run.html",
         tab="history",
         run=run,
-        report=namer.report(report),
+        report=results.with_titled_causes(x, namer.report(report)),
         name_of=namer.name,
         example_address=example_address,
         page=page,

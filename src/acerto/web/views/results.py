@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from acerto.model.case import Case
 from acerto.model.comparison import Comparison
-from acerto.model.message import Message, clip, say
+from acerto.model.message import Message, clip, joined, say
 from acerto.model.report import CaseReport, Outcome, Report
 from acerto.model.run import Run
+from acerto.model.trial import TrialKey
 from acerto.report.audience import Audience
 from acerto.report.formats import FORMATS
 from acerto.report.html_report import write_html
@@ -21,7 +22,7 @@ from acerto.report.sheets import write_csv, write_xlsx
 from acerto.runner.results.baseline import Outline, outline_of, outline_with
 from acerto.runner.results.build import stored_case, stored_page, stored_report
 from acerto.web.cases.advice import for_people
-from acerto.web.cases.labels import PlainTrials, check_title, result_title, title
+from acerto.web.cases.labels import PlainTrials, ban_title, check_title, result_title, title
 from acerto.web.cases.rewording import CaseNamer
 from acerto.web.errors import NotFound
 from acerto.web.http.paging import Page
@@ -44,6 +45,7 @@ DOWNLOADS = {
 }
 
 
+_CAUSES_LISTED = 50
 _FOR_PEOPLE = {"html": write_html, "markdown": write_markdown, "csv": write_csv, "xlsx": write_xlsx}
 
 
@@ -115,13 +117,32 @@ def namer_of(x: RequestContext, *runs: Run) -> CaseNamer:
     return CaseNamer(find)
 
 
-def _as_the_pages_tell_it(report: Report, outdated: Message | None) -> Report:
-    report = CaseNamer.of(report.cases).report(report)
+def with_titled_causes(x: RequestContext, report: Report) -> Report:
+    """The causes that a page lists, with each check named as the form names it."""
+    causes = list(report.causes)
+    for index, cause in enumerate(causes[:_CAUSES_LISTED]):
+        if cause.cause.code and (name := cause.cause.values.get("check")):
+            key = TrialKey.parse(cause.example)
+            trial = x.store.trials.get(key) if key else None
+            failed = (each for each in (trial.checks if trial else ()) if each.name == name and each.status == "fail")
+            titled = next(map(result_title, failed), check_title(name))
+            causes[index] = replace(cause, cause=Message.of(cause.cause.code, cause.cause.values | {"check": titled}))
+    return replace(report, causes=causes)
+
+
+def _as_the_pages_tell_it(x: RequestContext, report: Report, outdated: Message | None) -> Report:
+    report = with_titled_causes(x, CaseNamer.of(report.cases).report(report))
     if outdated:
         (report.reasons if report.verdict == "pass" else report.warnings).insert(0, outdated)
     for case in report.cases:
         case.trials = PlainTrials(case.trials)
-    by_check = {check_title(name): group for name, group in report.summary.by_check.items()}
+    checks = [check for case in x.store.runs.cases(report.run) for check in case.all_checks()]
+    wishes = {next(iter(check)) for check in checks if not check.get("not")}
+    bans = {next(iter(check)) for check in checks} - wishes
+    titles = {name: ban_title(name) if name in bans else check_title(name) for name in report.summary.by_check}
+    if len(set(titles.values())) < len(titles):
+        titles = {name: joined([title, f"({name})"]) for name, title in titles.items()}
+    by_check = {titles[name]: group for name, group in report.summary.by_check.items()}
     return replace(report, summary=replace(report.summary, by_check=by_check))
 
 
@@ -135,7 +156,9 @@ def download(x: RequestContext) -> web.Response:
         outdated = stale_reason(x.entry, run)
         audience = Audience(x.language, for_people, title, result_title, outdated, f"{x.folder.root}{os.sep}")
         # A sheet keeps the checks' own names in its headers.
-        _FOR_PEOPLE[name](report if name in ("csv", "xlsx") else _as_the_pages_tell_it(report, outdated), out, audience)
+        _FOR_PEOPLE[name](
+            report if name in ("csv", "xlsx") else _as_the_pages_tell_it(x, report, outdated), out, audience
+        )
     else:
         FORMATS[name](report, out)
     disposition = f'attachment; filename="acerto-{run.id}.{DOWNLOADS[name].suffix}"'
