@@ -161,3 +161,12 @@ def test_restore_offers_the_last_version_that_was_better_or_nothing(shop, workbe
         assert restore_offered(workbench, "/agent") == PROMPT
     workbench.send("PATCH", f"/api{SUITE}/agent", {"prompt": PROMPT})
     assert restore_offered(workbench, "/agent") is None
+
+
+def test_before_any_run_restore_only_goes_back(shop, workbench):
+    for prompt in ("Broken.", "Still broken."):
+        workbench.send("PATCH", f"/api{SUITE}/agent", {"prompt": prompt})
+    for earlier in ("Broken.", PROMPT):
+        assert restore_offered(workbench, "/agent") == earlier
+        workbench.send("PATCH", f"/api{SUITE}/agent", {"prompt": earlier})
+    assert restore_offered(workbench, "/agent") is None

@@ -55,7 +55,8 @@ def editor(workbench):
 
 def test_a_right_answer_inside_json_passes_once_its_field_is_chosen(project, workbench, bot, run):
     suite = suite_at(project, bot[0])
-    assert run()["verdict"] == "fail"
+    failed = workbench.get(f"/suites/shop/runs/{run()['run']}/cases/0")
+    assert "The answer seems to be in “output”. Under Agent, press Try it" in words_of(failed)
     before = suite.read_text()
     reply, choices = try_it(workbench, editor(workbench))
     assert ("output", "output") in choices

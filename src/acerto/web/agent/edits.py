@@ -69,7 +69,7 @@ def previous_version(entry: ServedSuite, agent: NamedAgent) -> str | None:
 def better_version(entry: ServedSuite, agent: NamedAgent) -> str | None:
     """The version for Restore: the last one that did better than the saved one, and passed if any such did.
 
-    Before any run nothing can be compared, so it is the one that the last save replaced.
+    Before any run nothing can be compared, so each Restore goes one more save back, and never forth.
     """
     suite = entry.suite()
     if agent.kind not in RESTORABLE:
@@ -80,7 +80,7 @@ def better_version(entry: ServedSuite, agent: NamedAgent) -> str | None:
             summary = run.report.summary
             merits.setdefault(run.version, (run.report.verdict == "pass", summary.passed / summary.trials))
     if not merits:
-        return previous_version(entry, agent)
+        return entry.store.records.get(suite.name, _KIND, f"made from {version_of(suite, agent)[0].id}", str)
     # One that has not run is taken to be no better than one that passed anything.
     own = merits.get(version_of(suite, agent)[0].id, (False, 0.0))
     better = [version for version, merit in merits.items() if merit > own]
@@ -134,6 +134,8 @@ def save_agent(entry: ServedSuite, name: str | None, draft: AgentForm) -> Saved:
         suite = entry.suite()
         if (after := version_of(suite, suite.agent(name))[0].id) != before.id:
             store.records.save(suite.name, _KIND, f"before {after}", before.id)
+            if store.versions.get(suite.name, after) is None:
+                store.records.save(suite.name, _KIND, f"made from {after}", before.id)
         if draft.run_on_save is not None:
             store.records.save(suite.name, _KIND, "run_on_save", draft.run_on_save)
     entry.close_chats()
