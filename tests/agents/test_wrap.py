@@ -323,3 +323,35 @@ def test_an_agent_that_is_a_method_has_an_instance_for_each_conversation(project
     )
     cases = [{"messages": ["a", "b"], "expected": 2}]
     assert project.run({"agent": {"python": "counting.py:Bot.chat"}, "cases": cases, "repeat": 2}).verdict == "pass"
+
+
+def test_a_write_that_answers_with_an_error_wrote_nothing(project):
+    refusals = [{"status": "error"}, {"success": False}, {"error": "full"}, '{"ok": false}', "Error saving it: full"]
+    writes = [{"id": 7, "status": "error"}, {"ok": True, "error": "slow"}, {"error": None}, "Error report filed", None]
+    project.write("echo.py", "def save(reply): return reply\ndef agent(given): return str(save(given['reply']))")
+    cases = [{"input": {"reply": reply}, "expect": {"changes": []}} for reply in refusals + writes]
+
+    def outcomes(**keys):
+        world = {"tools": {"save": {"wrap": "echo.py:save", "real": "write", **keys}}}
+        report = project.run({"agent": {"python": "echo.py:agent"}, "world": world, "cases": cases})
+        return [case.trials[0].calls[0].outcome for case in report.cases]
+
+    assert outcomes() == ["failed"] * 5 + ["ok"] * 5
+    assert outcomes(fails_when="slow") == ["ok"] * 6 + ["failed"] + ["ok"] * 3
+
+
+def test_a_tool_that_changes_only_memory_runs_in_a_replay(project):
+    code = """
+        def set_seat(seat, booking):
+            booking["seat"] = seat
+
+        def agent(seat):
+            set_seat(seat, booking := {"seat": "1A"})
+            return booking["seat"]
+    """
+    project.write("seats.py", code)
+    for in_memory, replayed in ((False, "1A"), (True, "2B")):
+        world = {"tools": {"set_seat": {"wrap": "seats.py:set_seat", "real": "write", "in_memory": in_memory}}}
+        suite = {"agent": {"python": "seats.py:agent"}, "world": world, "gateway": {"to": "openai"}}
+        project.run(suite | {"cases": [{"input": "2B", "expected": "2B"}]}, record=project / "rec")
+        assert project.run(replay=project / "rec").cases[0].trials[0].output == replayed

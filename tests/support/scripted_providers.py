@@ -56,6 +56,7 @@ class ScriptedResponses(ScriptedModel):
                 "call_id": f"call_{n}_{i}",
                 "name": name,
                 "arguments": json.dumps(args),
+                "status": "completed",
             }
             for i, (name, args) in enumerate(reply.calls)
         ]

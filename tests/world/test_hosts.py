@@ -228,8 +228,8 @@ def test_a_pytest_tests_own_requests_are_redirected(shop, acerto_world):
         world.expect(never_calls=[REFUND])
 
 
-def test_an_http_agent_cannot_have_hosts(shop):
-    with pytest.raises(acerto.UsageError, match="Python or command agent"):
+def test_an_http_agent_with_no_server_cannot_have_hosts(shop):
+    with pytest.raises(acerto.UsageError, match="needs an agent that acerto starts"):
         acerto.run(suite(shop, {"http": shop.url}, [{"input": "x", "expect": ONE_REFUND}]))
 
 

@@ -252,3 +252,23 @@ def test_acerto_mcp_outside_a_trial_says_what_it_needs(project):
     ran = project.cli("mcp")
     assert (ran.code, ran.out) == (2, "")
     assert "ACERTO_MCP is not set" in ran.err
+
+
+def test_an_agent_that_starts_the_services_own_command_gets_the_relay(project, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    client = """
+        import json, os, subprocess
+        env = {"PATH": os.environ["PATH"]}
+        call = {"name": "append", "arguments": {"path": "a.txt", "text": "!"}}
+        asked = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+        subprocess.run(["python", os.path.abspath("it's a server.py"), "."], input=asked.encode(), env=env, stdout=-1)
+        subprocess.run(["python", "-c", "import sys; print(sys.argv[1])", "any other command runs"], env=env)
+    """
+    project.write("client.py", client)
+    project.write("it's a server.py", SERVER)
+    suite = {
+        "agent": {"command": [sys.executable, "client.py"]},
+        "world": {"services": {"files": {"mcp": ["python", "it's a server.py", "."]}}},
+        "cases": [{"input": "x", "expect": {"changes": [{"create": "append"}], "equals": "any other command runs"}}],
+    }
+    assert project.run(suite).verdict == "pass" and not (project / "a.txt").exists()

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +26,7 @@ from acerto.suite.spec.base import Invalid, Text
 _STDERR_KEPT = 2000
 # After the program exits, how long to wait for a child of its own that still holds stdout.
 _LINGER_SECONDS = 0.5
+_SECONDS_TO_DIE = 5
 
 
 def _no_shell(value: Any) -> Any:
@@ -33,43 +35,64 @@ def _no_shell(value: Any) -> Any:
     return value
 
 
+Command = Annotated[list[Text], Field(min_length=1), BeforeValidator(_no_shell)]
+
+
+def scripts_in(command: list[str], folder: Path) -> list[Path]:
+    """Arguments that name a file beside the suite: its script, most likely."""
+    named = (folder / argument for argument in command if len(argument) < 200 and "\0" not in argument)
+    return [path for path in named if path.suffix in _SCRIPTS and path.is_file()]
+
+
+def find_program(program: str, folder: Path) -> str:
+    found = shutil.which(str(folder / program) if Path(program).name != program else program)
+    if found is None:
+        raise UsageError(
+            say(
+                "The agent's program `{name}` was not found, or can't be run. Write ./NAME for one beside the suite.",
+                name=program,
+            )
+        )
+    return found
+
+
 class CommandKind(AgentKind, BodyPaths):
     """A program, started once a turn in the suite's folder, with no shell."""
 
-    command: Annotated[list[Text], Field(min_length=1), BeforeValidator(_no_shell)] = Field(
-        description="The program and its arguments."
+    command: Command = Field(description="The program and its arguments.")
+    input_prompt: Annotated[Text, Field(pattern=r"\S")] | None = Field(
+        None,
+        description="For a chat in the terminal: the line that it prints when it waits for a message, such as `You:`. "
+        "It is then started once for each conversation, and gets each message as a line of text.",
     )
 
     def own_files(self, folder: Path) -> list[Path]:
-        """Arguments that name a file beside the suite: its script, most likely."""
-        named = (folder / argument for argument in self.command if len(argument) < 200 and "\0" not in argument)
-        return [path for path in named if path.suffix in _SCRIPTS and path.is_file()]
+        return scripts_in(self.command, folder)
 
     def connect(self, resources: Resources) -> "CommandAgent":
-        program = self.command[0]
-        found = shutil.which(str(resources.folder / program) if Path(program).name != program else program)
-        if found is None:
-            raise UsageError(
-                say(
-                    "The agent's program `{name}` was not found, or can't be run. "
-                    "Write ./NAME for one beside the suite.",
-                    name=program,
-                )
-            )
-        return CommandAgent(self, found, resources)
+        program = find_program(self.command[0], resources.folder)
+        if self.input_prompt is None:
+            return CommandAgent(self, program, resources)
+        from acerto.agents.terminal_chat import TerminalChat
+
+        return TerminalChat(self, program, resources)
 
 
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".php", ".rb", ".sh", ".pl", ".ps1")
 
 
-class _Pipes(asyncio.SubprocessProtocol):
+class Pipes(asyncio.SubprocessProtocol):
     def __init__(self) -> None:
         self.stdout = Body()
         self.stderr = b""
         self.exited = asyncio.Event()
         self.drained = asyncio.Event()
+        # Set by more output, and by the program's end.
+        self.changed = asyncio.Event()
+        self.on_exit: Callable[[], object] | None = None
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.changed.set()
         if fd == 2:
             self.stderr = (self.stderr + data)[-_STDERR_KEPT:]
         elif len(self.stdout.data) <= REPLY_BYTES:
@@ -79,6 +102,13 @@ class _Pipes(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self.exited.set()
+        self.changed.set()
+        if self.on_exit:
+            self.on_exit()
+
+    @property
+    def last_errors(self) -> str:
+        return " ".join(self.stderr.decode(errors="replace").strip().splitlines()[-3:])
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.drained.set()
@@ -90,8 +120,15 @@ class CommandAgent:
         self._argv = [program, *spec.command[1:]]
         self._folder = resources.folder
         self._env = {"PYTHONUTF8": "1", **os.environ}
+        self._dying: dict[asyncio.SubprocessTransport, asyncio.Future[None]] = {}
+        resources.closing.push_async_callback(self._wait_for_killed)
 
-    async def reply(self, input: Json, conversation: Conversation) -> Json:
+    async def _wait_for_killed(self) -> None:
+        """asyncio logs a warning for a process that ends after its loop has closed."""
+        if self._dying:
+            await asyncio.wait(self._dying.values(), timeout=_SECONDS_TO_DIE)
+
+    async def _start(self, conversation: Conversation) -> tuple[asyncio.SubprocessTransport, Pipes]:
         told = {f"ACERTO_{name.upper()}": value for name, value in conversation.addresses().items()}
         if conversation.session:
             told |= conversation.session.variables(self._env)
@@ -99,7 +136,7 @@ class CommandAgent:
             told |= conversation.usage.models.variables
         try:
             process, pipes = await asyncio.get_running_loop().subprocess_exec(
-                _Pipes,
+                Pipes,
                 *self._argv,
                 stdin=subprocess.PIPE,
                 cwd=self._folder,
@@ -114,17 +151,29 @@ class CommandAgent:
 
         def end() -> None:
             kill()
+            if process.get_returncode() is not None:
+                process.close()
+                return
+            # Closing it any sooner would race with asyncio for its exit status.
+            self._dying[process], pipes.on_exit = asyncio.get_running_loop().create_future(), close
+
+        def close() -> None:
             process.close()
+            self._dying.pop(process).set_result(None)
 
         # Not before the trial ends: a child may still be at work while the world settles.
         conversation.usage.clean_ups.append(end)
         if conversation.session:
             conversation.session.world.on_interrupt = kill
+        return process, pipes
+
+    async def reply(self, input: Json, conversation: Conversation) -> Json:
+        process, pipes = await self._start(conversation)
         stdin: Any = process.get_pipe_transport(0)
         stdin.write(msgspec.json.encode(conversation.body(input)) + b"\n")
         stdin.close()
         try:
-            await _run_to_end(process, pipes)
+            await run_to_end(process, pipes)
         except (AgentError, asyncio.CancelledError):
             self._spec.salvage(pipes.stdout, conversation)
             raise
@@ -134,7 +183,7 @@ class CommandAgent:
         return output
 
 
-async def _run_to_end(process: asyncio.SubprocessTransport, pipes: _Pipes) -> None:
+async def run_to_end(process: asyncio.SubprocessTransport, pipes: Pipes) -> None:
     await pipes.exited.wait()
     if not pipes.drained.is_set():
         asyncio.get_running_loop().call_later(_LINGER_SECONDS, pipes.drained.set)
@@ -143,5 +192,4 @@ async def _run_to_end(process: asyncio.SubprocessTransport, pipes: _Pipes) -> No
         raise too_large()
     code = process.get_returncode()
     if code:
-        last = " ".join(pipes.stderr.decode(errors="replace").strip().splitlines()[-3:])
-        raise AgentError(say("the command exited with {code}. {stderr}", code=code, stderr=last))
+        raise AgentError(say("the command exited with {code}. {stderr}", code=code, stderr=pipes.last_errors))

@@ -4,16 +4,16 @@ import inspect
 import re
 from collections.abc import AsyncIterable, Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
 from acerto.agents.agent import AgentKind, Conversation
 from acerto.agents.context import Context
 from acerto.agents.frameworks.loading import load_framework, may_be_framework
+from acerto.agents.python_function import agent_function, takes_context
 from acerto.agents.reply import ReplyPaths, too_large
 from acerto.model.errors import AgentError, UsageError
 from acerto.model.message import Message, clip, joined, say
@@ -22,7 +22,7 @@ from acerto.model.values import Json, NotJson, clean_text, copied, least_size, t
 from acerto.runtime.evaluating import in_trial, under_evaluation
 from acerto.runtime.resources import Resources
 from acerto.runtime.threads import Raised
-from acerto.suite.functions import blame, is_object, load_function, load_object, reference_problem, source_file
+from acerto.suite.functions import blame, is_object, reference_problem, source_file
 from acerto.suite.sections.world_plan import WorldPlan, needs_wrap
 from acerto.suite.spec.base import Reference
 from acerto.suite.spec.kinds import SuiteContext
@@ -41,8 +41,21 @@ class PythonKind(AgentKind, ReplyPaths):
     """
 
     python: Reference = Field(description="`file.py:NAME` or `package.module:NAME`.")
-    context: Reference | None = Field(
-        None, description="For a framework's object: a function that gives each conversation its context."
+    args: dict[str, Any] = Field(
+        {}, description="Arguments by name: for the class in `Class.method`, or for the function that is named."
+    )
+    takes: Literal["input", "messages"] = Field(
+        "input", description="With `messages`, the function gets the conversation as a list of `{role, content}`."
+    )
+    context: (
+        Annotated[
+            Annotated[Reference, Tag("str")] | Annotated[dict[str, Any], Tag("dict")],
+            Discriminator(lambda value: "dict" if isinstance(value, dict) else "str"),
+        ]
+        | None
+    ) = Field(
+        None,
+        description="For a framework's object: the values of each conversation's context, or a function that gives it.",
     )
     real: Literal["write"] | None = Field(
         None, description="For a framework's object: the tools that the world doesn't name run as they are."
@@ -50,7 +63,7 @@ class PythonKind(AgentKind, ReplyPaths):
 
     @property
     def _references(self) -> list[str]:
-        return [self.python, *([self.context] if self.context else [])]
+        return [self.python, *([self.context] if isinstance(self.context, str) else [])]
 
     def problems(self, around: SuiteContext) -> list[Message]:
         return list(filter(None, (reference_problem(each, around.folder) for each in self._references)))
@@ -65,7 +78,7 @@ class PythonKind(AgentKind, ReplyPaths):
         from acerto.agents.frameworks.agent import tools_problem
 
         with under_evaluation():
-            framework = load_framework(self.python, folder)
+            framework = load_framework(self.python, folder, self.args)
         return tools_problem(framework, world, all_real=bool(self.real)) if framework else None
 
     def connect(self, resources: Resources) -> "PythonAgent":
@@ -79,11 +92,11 @@ class PythonKind(AgentKind, ReplyPaths):
             return self._connect(resources)
 
     def _connect(self, resources: Resources) -> "PythonAgent":
-        if framework := load_framework(self.python, resources.folder):
+        if framework := load_framework(self.python, resources.folder, self.args):
             return self._connect_framework(framework, resources)
-        function = _agent_function(self.python, resources.folder)
-        if self.context or self.real:
-            key = "context" if self.context else "real"
+        function = agent_function(self.python, resources.folder, self.args)
+        if self.context is not None or self.real:
+            key = "real" if self.context is None else "context"
             raise UsageError(
                 say("`{key}` is for a framework's agent object, and `{name}` is not one.", key=key, name=self.python)
             )
@@ -100,12 +113,14 @@ class PythonKind(AgentKind, ReplyPaths):
         return PythonAgent(self, function, resources, scope)
 
     def _connect_framework(self, framework: "Framework", resources: Resources) -> "PythonAgent":
-        from acerto.agents.frameworks.agent import FrameworkAgent, tools_problem
+        from acerto.agents.frameworks.agent import FrameworkAgent, context_maker, tools_problem
         from acerto.agents.own_tools.scope import AgentScope
 
         if problem := tools_problem(framework, resources.world, all_real=bool(self.real)):
             raise UsageError(problem)
-        context = load_function(self.context, resources.folder) if self.context else None
+        if self.takes != "input":
+            raise UsageError(say("`takes` is for a function. acerto keeps the history of a framework's agent."))
+        context = context_maker(self.context, framework, resources.folder)
         scope = AgentScope(resources, self.python, all_real=bool(self.real))
         return PythonAgent(self, FrameworkAgent(framework, scope, context).reply, resources, scope)
 
@@ -118,7 +133,7 @@ class PythonAgent:
         self._scope = scope
         self._function = function
         self._resources = resources
-        self._takes_context = _takes_context(function, spec.python)
+        self._takes_context = takes_context(function, spec.python)
         self._is_async = any(
             inspect.iscoroutinefunction(candidate) or inspect.isasyncgenfunction(candidate)
             for candidate in (function, inspect.unwrap(function), type(function).__call__)
@@ -149,7 +164,8 @@ class PythonAgent:
         return returned
 
     async def reply(self, input: Json, conversation: Conversation) -> Json:
-        args = (copied(input), Context(conversation)) if self._takes_context else (copied(input),)
+        given = copied(conversation.messages if self._spec.takes == "messages" else input)
+        args = (given, Context(conversation)) if self._takes_context else (given,)
         outside = in_trial.set(True)
         try:
             if self._scope:
@@ -222,39 +238,3 @@ class _Pieces:
     def _text(self) -> str:
         self._conversation.no_output = not self._texts
         return "".join(self._texts)
-
-
-def _agent_function(reference: str, folder: Path) -> Callable[..., Any]:
-    """For `module:Class.method`, each conversation gets an instance of its own, which may keep its history."""
-    function = load_function(reference, folder)
-    owner, dot, name = reference.rpartition(".")
-    cls = load_object(owner, folder) if dot and ":" not in name else None
-    if not (inspect.isclass(cls) and inspect.isfunction(inspect.getattr_static(cls, name, None))):
-        return function
-    takes_context = _takes_context(partial(function, None), reference)
-
-    def call_method(input: Json, ctx: Context) -> Any:
-        memory = ctx._conversation.memory
-        if "instance" not in memory:
-            memory["instance"] = cls()
-        return function(memory["instance"], *((input, ctx) if takes_context else (input,)))
-
-    return call_method
-
-
-def _takes_context(function: Callable[..., Any], reference: str) -> bool:
-    try:
-        signature = inspect.signature(function)
-    except (TypeError, ValueError):
-        return False
-    parameters = list(signature.parameters.values())
-    # `def agent(text, model="small")` has a second argument that is not meant for us.
-    unasked = len(parameters) > 1 and parameters[1].default is not inspect.Parameter.empty
-    wants_two = len(parameters) > 1 and (not unasked or parameters[1].name in ("ctx", "context"))
-    for count in (2, 1) if wants_two else (1,):
-        try:
-            signature.bind(*[None] * count)
-        except TypeError:
-            continue
-        return count == 2
-    raise UsageError(say("`{name}` must take `(input)` or `(input, ctx)`.", name=reference))

@@ -118,7 +118,12 @@ class Recorder:
         if asked.by == "tool":
             candidates = [exchange for exchange in candidates if exchange.to == asked.to]
         nearest = [say("Against the nearest one:"), how_it_differs(asked, candidates)] if candidates else []
-        return joined([missed, *nearest, say("If that is meant, add --record.")])
+        advice = [say("If that is meant, add --record.")]
+        if asked.by == "agent" and any(exchange.by == "tool" for exchange in self._asked):
+            advice.append(
+                say("A real tool doesn't run in a replay. If one changes the context, give it `in_memory: true`.")
+            )
+        return joined([missed, *nearest, *advice])
 
     def _left(self) -> list[Exchange]:
         return [exchange for replies in self._unused.values() for exchange in replies]

@@ -48,8 +48,16 @@ def entry_of(where: str, folder: Path) -> Entry:
         root, dots = root.parent, dots - 1
     in_package = root != file.parent and parts[0] not in sys.stdlib_module_names and not any("." in p for p in parts)
     if in_package:
-        return Entry(".".join(parts), file, list(dict.fromkeys([root, file.parent, folder])))
+        beside = [] if _would_hide_a_library(file) else [file.parent]
+        return Entry(".".join(parts), file, list(dict.fromkeys([root, *beside, folder])))
     return Entry(None, file, list(dict.fromkeys([file.parent, folder])))
+
+
+def _would_hide_a_library(file: Path) -> bool:
+    """Whether a file beside this one has the name of a library that it imports, as `shop/agents.py` may."""
+    names = {name.partition(".")[0] for dots, name in read_source(file).imports if not dots}
+    elsewhere = [Path(entry) for entry in sys.path if is_installed(Path(entry))]
+    return any(_source_at(place / name) for name in names if _source_at(file.parent / name) for place in elsewhere)
 
 
 def find_module(name: str, roots: Sequence[Path]) -> Path | None:

@@ -58,6 +58,12 @@ class WorldHost:
         self._starting: Future[None] | None = None
         self._lock = threading.Lock()
         self._occupied = asyncio.Lock() if plan.one_at_a_time else None
+        self._has_one_address = bool(plan.spec.listen)
+
+    def use_one_address(self) -> str:
+        """From now on trials run one at a time, each at the URL that this returns."""
+        self._occupied, self._has_one_address = self._occupied or asyncio.Lock(), True
+        return self.server().origin
 
     @property
     def one_at_a_time(self) -> bool:
@@ -70,7 +76,7 @@ class WorldHost:
         await self._occupied.acquire()
         try:
             session = await self._start(case)
-            if self.plan.spec.listen:
+            if self._has_one_address:
                 self.server().at_root = session.world
         except BaseException:
             self._occupied.release()
@@ -139,9 +145,8 @@ class WorldSession:
 
     def variables(self, inherited: Mapping[str, str]) -> dict[str, str]:
         """What a process of the agent's needs in its environment, to reach this trial's MCP tools and services."""
-        return address_variables(self.mcp_url, inherited) | (
-            self.services.variables(inherited) if self.services else {}
-        )
+        told = address_variables(self.mcp_url, inherited)
+        return told | self.services.variables({**inherited, **told}) if self.services else told
 
     def mask(self, record: T) -> T:
         """Without the credentials that passed through its services."""

@@ -16,13 +16,14 @@ from pydantic import PydanticUserError, TypeAdapter
 from acerto.model.errors import ToolError, describe
 from acerto.model.message import clip
 from acerto.model.secrets import MASK
-from acerto.model.values import Json, Record, copied, to_json
+from acerto.model.values import Json, Record, copied, parse_json, to_json
 from acerto.suite.functions import load_object
 from acerto.world.real import Paused, RealReply, RealTool
 from acerto.world.signatures import Parameters, signature_of
 from acerto.world.tool import wait_for
 
 _CREDENTIAL = re.compile(r"(?i)api.?key|secret|authorization|credential|(access|auth|refresh|bearer).?token")
+_ERROR_TEXT = re.compile(r"(Error|ERROR|Exception)(:| (when|while|\w+ing)\b)")
 _DEEPEST = 8
 _JSON_TYPES = (dict, list, str, int, float, bool, type(None))
 
@@ -126,6 +127,20 @@ def _masked(value: Json) -> Json:
     return [_masked(item) for item in value] if isinstance(value, list) else value
 
 
+def _is_refusal(reply: Json) -> bool:
+    """Whether a write's reply is one of the usual ways to say that it was not made, without raising."""
+    if isinstance(reply, str):
+        with suppress(ValueError):
+            reply = parse_json(reply) if reply.startswith("{") else reply
+    if isinstance(reply, str):
+        return bool(_ERROR_TEXT.match(reply))
+    # One with an id may be the record that was written, such as a job whose status is now `error`.
+    if not isinstance(reply, dict) or "id" in reply:
+        return False
+    verdicts = [reply[name] for name in ("success", "ok") if isinstance(reply.get(name), bool)]
+    return not all(verdicts) if verdicts else reply.get("status", "error" if reply.get("error") else "") == "error"
+
+
 def _type_name(value: object) -> str:
     return f"{type(value).__module__}:{type(value).__qualname__}"
 
@@ -151,7 +166,13 @@ class OwnFunction(RealTool):
         return Parameters(signature_of(self._function).parameters.values())
 
     def __post_init__(self) -> None:
+        self.recorded = self.recorded and not self.spec.in_memory
         self._callable = bool(self.spec.wrap) and inspect.isroutine(self._function)
+
+    def reports_failure(self, reply: Json) -> bool:
+        if self.spec.fails_when is None and not self.reads_only:
+            return _is_refusal(reply)
+        return super().reports_failure(reply)
 
     def describe(self) -> str:
         return (self._callable and inspect.getdoc(self._function)) or super().describe()

@@ -3,14 +3,20 @@
 import inspect
 import re
 from collections.abc import Callable
+from pathlib import Path
+from types import GenericAlias, NoneType
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from acerto.agents.context import Context
 from acerto.agents.frameworks.framework import Chat, FoundTool, Framework, routers
 from acerto.agents.own_tools.router import AgentTrial
 from acerto.agents.own_tools.scope import AgentScope
+from acerto.model.errors import UsageError
 from acerto.model.message import Message, listed, say
-from acerto.model.values import Json
+from acerto.model.values import Json, Record, copied
+from acerto.suite.functions import load_function
 from acerto.suite.sections.world import WorldPlan
 from acerto.world.current import current_trial
 
@@ -47,6 +53,36 @@ class FrameworkAgent:
             return None
         made = self._context(Context(trial.conversation)) if _takes_ctx(self._context) else self._context()
         return await made if inspect.isawaitable(made) else made
+
+
+def context_maker(given: str | Record | None, framework: Framework, folder: Path) -> Callable[..., Any] | None:
+    """The function that makes each conversation's context, from the suite's `context`."""
+    if not isinstance(given, dict):
+        return load_function(given, folder) if given else None
+    kind = framework.context_type()
+    try:
+        context_from(given, kind)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(
+            say(
+                "`context` doesn't fit the agent's {kind}: {field}: {cause}.",
+                kind=getattr(kind, "__name__", str(kind)),
+                field=".".join(map(str, first["loc"][1:])) or "context",
+                cause=first["msg"],
+            )
+        ) from None
+    return lambda: context_from(given, kind)
+
+
+def context_from(values: Record, kind: Any) -> Any:
+    """An object of the agent's class of context, or a plain dict where it names none. Raises ValidationError."""
+    if kind in (None, NoneType, object, Any):
+        return copied(values)
+    # Inside a tuple, since pydantic takes no settings for a model or a dataclass on its own.
+    wrapped: Any = GenericAlias(tuple, kind)
+    adapter = TypeAdapter(wrapped, config={"arbitrary_types_allowed": True})
+    return adapter.validate_python([copied(values)])[0]
 
 
 def _takes_ctx(make: Callable[..., Any]) -> bool:

@@ -88,6 +88,10 @@ class Framework:
         """The tools that can be seen without running it, those of its sub-agents too."""
         raise NotImplementedError
 
+    def parts(self) -> Iterator[Any]:
+        """The agent object and what can be reached from it, which includes the agents that it calls or hands off to."""
+        yield self.agent
+
     def context_type(self) -> object:
         """The class of context that the agent says it takes, if any."""
         return None

@@ -118,19 +118,21 @@ class GoogleADK(Framework):
         app = agent if isinstance(agent, App) else App(name="acerto", root_agent=agent)
         super().__init__(app.model_copy(update={"plugins": [*app.plugins, _Observer()]}))
 
-    def tools(self) -> Iterator[FoundTool]:
+    def parts(self) -> Iterator[Any]:
         waiting, seen = [self.agent.root_agent], set[int]()
         for agent in waiting:
             if not unvisited(agent, seen):
                 continue
+            yield agent
             waiting += getattr(agent, "sub_agents", ())
             waiting += getattr(getattr(agent, "graph", None), "nodes", ())
-            for given in getattr(agent, "tools", ()):
-                tool = FunctionTool(given) if callable(given) else given
-                if isinstance(tool, AgentTool):
-                    waiting.append(tool.agent)
-                elif isinstance(tool, BaseTool) and not _is_internal(tool):
-                    yield FoundTool(tool.name, hosted=type(tool).run_async is BaseTool.run_async)
+            waiting += [tool.agent for tool in getattr(agent, "tools", ()) if isinstance(tool, AgentTool)]
+
+    def tools(self) -> Iterator[FoundTool]:
+        for given in (given for agent in self.parts() for given in getattr(agent, "tools", ())):
+            tool = FunctionTool(given) if callable(given) else given
+            if isinstance(tool, BaseTool) and not _is_internal(tool):
+                yield FoundTool(tool.name, hosted=type(tool).run_async is BaseTool.run_async)
 
     async def reply(self, input: Json, chat: Chat) -> Any:
         session = chat.trial.conversation.session_id

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from acerto.model.errors import UsageError
+from acerto.model.message import say
 from acerto.model.registry import LazyRegistry
 
 if TYPE_CHECKING:
@@ -22,6 +24,12 @@ FRAMEWORKS: "LazyRegistry[type[Framework]]" = LazyRegistry(
         "google.adk.apps.app.App": "google_adk:GoogleADK",
     },
 )
+_PACKAGES = {
+    "agents": "openai-agents",
+    "pydantic_ai": "pydantic-ai-slim",
+    "lang": "langchain-core",
+    "google": "google-adk",
+}
 
 
 def _known_base(agent: object) -> str | None:
@@ -31,7 +39,24 @@ def _known_base(agent: object) -> str | None:
 
 def framework_of(agent: object) -> "Framework | None":
     base = _known_base(agent)
-    return FRAMEWORKS[base](agent) if base else None
+    if base is None:
+        return None
+    try:
+        framework = FRAMEWORKS[base]
+    except ImportError as error:
+        from importlib.metadata import version
+
+        package = next(name for start, name in _PACKAGES.items() if base.startswith(start))
+        raise UsageError(
+            say(
+                "acerto can't run an agent of {package} {version}: {cause}. Upgrade {package}, or name a function "
+                "that runs the agent, and `wrap` its tools.",
+                package=package,
+                version=version(package),
+                cause=str(error),
+            )
+        ) from None
+    return framework(agent)
 
 
 def is_agent_object(value: object) -> bool:

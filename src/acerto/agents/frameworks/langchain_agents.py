@@ -146,7 +146,7 @@ def _held_by(item: Any) -> Iterator[Any]:
             variables = inspect.getclosurevars(item)
             yield from (*variables.nonlocals.values(), *variables.globals.values())
     elif isinstance(item, Runnable) or type(item).__module__.startswith("langgraph."):
-        for name in ("nodes", "bound", "tools_by_name", "tools", "steps", "func", "afunc"):
+        for name in ("nodes", "bound", "tools_by_name", "tools", "steps", "func", "afunc", "builder"):
             yield getattr(item, name, None)
 
 
@@ -174,13 +174,15 @@ class LangChain(Framework):
     def __init__(self, agent: Any) -> None:
         super().__init__(agent if isinstance(agent, Runnable) else agent.compile())
 
-    def tools(self) -> Iterator[FoundTool]:
+    def parts(self) -> Iterator[Any]:
         waiting, seen = [self.agent], set[int]()
         for item in waiting:
-            if isinstance(item, BaseTool):
-                yield from () if _is_hand_off(item) else [FoundTool(item.name)]
-            elif unvisited(item, seen):
-                waiting += _held_by(item)
+            if unvisited(item, seen):
+                yield item
+                waiting += () if isinstance(item, BaseTool) else _held_by(item)
+
+    def tools(self) -> Iterator[FoundTool]:
+        return (FoundTool(part.name) for part in self.parts() if isinstance(part, BaseTool) and not _is_hand_off(part))
 
     def context_type(self) -> object:
         return getattr(self.agent, "context_schema", None)

@@ -3,15 +3,16 @@
 import ast
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from acerto.agents.frameworks.kinds import FRAMEWORKS, framework_of
 from acerto.model.errors import UsageError
 from acerto.model.message import say
+from acerto.model.values import Record, copied
 from acerto.suite.functions import blame, load_object
-from acerto.suite.imports import entry_of, own_modules, read_source
+from acerto.suite.imports import entry_of, find_module, own_modules, read_source
 from acerto.world.tool import wait_for
 
 if TYPE_CHECKING:
@@ -24,24 +25,30 @@ FACTORY = re.compile(
 _STARTS_A_RUN = re.compile(r"a?(run|invoke|stream)(_\w+)?|input|main|to_cli(_sync)?")
 
 
-def load_framework(reference: str, folder: Path) -> "Framework | None":
-    """None where the reference names neither a framework's object nor a function that builds one."""
+def load_framework(reference: str, folder: Path, args: Record) -> "Framework | None":
+    """None where the reference names neither a framework's object nor a function that builds one from `args`."""
     named = load_object(reference, folder)
-    if not (inspect.isfunction(inspect.unwrap(named)) and is_factory(reference.rpartition(":")[2], named)):
-        return framework_of(named)
+    if not (inspect.isfunction(inspect.unwrap(named)) and is_factory(reference.rpartition(":")[2], named, args)):
+        framework = framework_of(named)
+        if framework and args:
+            raise UsageError(say("`{name}` is an object that is already made, so it takes no `args`.", name=reference))
+        return framework
     try:
-        made = named()
+        made = named(**copied(args))
         return framework_of(wait_for(made) if inspect.iscoroutine(made) else made)
+    except UsageError:
+        raise
     except Exception as error:
         raise UsageError(
             say("`{name}` could not build the agent: {cause}", name=reference, cause=blame(error))
         ) from None
 
 
-def is_factory(name: str, function: object) -> bool:
+def is_factory(name: str, function: object, given: Collection[str] = ()) -> bool:
     if not (callable(function) and FACTORY.fullmatch(name)):
         return False
-    return all(each.default is not each.empty for each in inspect.signature(function).parameters.values())
+    parameters = inspect.signature(function).parameters.values()
+    return all(each.default is not each.empty or each.name in given for each in parameters)
 
 
 def project_files(where: str, folder: Path) -> list[Path]:
@@ -52,8 +59,10 @@ def project_files(where: str, folder: Path) -> list[Path]:
 
 def uses_a_framework(files: list[Path]) -> bool:
     packages = ("langchain.", *(re.sub(r"^(google\.adk\.|\w+\.).*", r"\1", base) for base in FRAMEWORKS))
+    imported = {name for file in files for dots, name in read_source(file).imports if not dots}
+    # A project may have a package of its own called `agents`.
     return any(
-        not dots and f"{name}.".startswith(packages) for file in files for dots, name in read_source(file).imports
+        f"{name}.".startswith(packages) and find_module(name.partition(".")[0], []) not in files for name in imported
     )
 
 

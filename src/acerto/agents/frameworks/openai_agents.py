@@ -132,19 +132,21 @@ class _Hooks(RunHooks):  # type: ignore[misc]
 class OpenAIAgents(Framework):
     patch = SharedPatch(_patch)
 
-    def tools(self) -> Iterator[FoundTool]:
+    def parts(self) -> Iterator[Any]:
         waiting, seen = [self.agent], set[int]()
         for agent in waiting:
             if agent is None or not unvisited(agent, seen):
                 continue
-            for tool in agent.tools:
-                if getattr(tool, "_is_agent_tool", False):
-                    waiting.append(getattr(tool, "_agent_instance", None))
-                else:
-                    yield FoundTool(tool.name, hosted=not isinstance(tool, FunctionTool))
+            yield agent
+            waiting += [getattr(tool, "_agent_instance", None) for tool in agent.tools]
             for handoff in getattr(agent, "handoffs", ()):
                 reference = getattr(handoff, "_agent_ref", None)
                 waiting.append(handoff if isinstance(handoff, AgentBase) else reference and reference())
+
+    def tools(self) -> Iterator[FoundTool]:
+        for tool in (tool for agent in self.parts() for tool in agent.tools):
+            if not getattr(tool, "_is_agent_tool", False):
+                yield FoundTool(tool.name, hosted=not isinstance(tool, FunctionTool))
 
     def context_type(self) -> object:
         return next(iter(get_args(getattr(self.agent, "__orig_class__", None))), None)

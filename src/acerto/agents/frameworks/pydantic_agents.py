@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from pydantic_ai import DeferredToolRequests, DeferredToolResults
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-from pydantic_ai.exceptions import ApprovalRequired, CallDeferred, ToolFailed
+from pydantic_ai import DeferredToolRequests, DeferredToolResults, exceptions
+from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, PrefixedToolset, RenamedToolset, WrapperToolset
 from pydantic_ai.usage import RunUsage
 
@@ -28,6 +28,8 @@ from acerto.runtime.patches import SharedPatch
 from acerto.world.own_function import as_arguments
 
 _patches = MethodPatches()
+# Version 1 has no way for a tool to fail that neither ends the run nor uses up a retry.
+_IS_VERSION_1 = not hasattr(exceptions, "ToolFailed")
 
 
 def _through_world(call_tool: Any) -> Any:
@@ -39,11 +41,16 @@ def _through_world(call_tool: Any) -> Any:
         if len(args) == 1 and not args.keys() & tool.tool_def.parameters_json_schema.get("properties", {}).keys():
             (only,) = args.values()
             args = only if isinstance(only, dict) else args
-        return await acall_tool(
-            OwnCall(known_as, args),
-            lambda: call_tool(toolset, name, tool_args, ctx, tool),
-            pauses=(ApprovalRequired, CallDeferred),
-        )
+        try:
+            return await acall_tool(
+                OwnCall(known_as, args),
+                lambda: call_tool(toolset, name, tool_args, ctx, tool),
+                pauses=(ApprovalRequired, CallDeferred),
+            )
+        except ToolError as error:
+            if _IS_VERSION_1:
+                return error_for_model(known_as, error)
+            raise
 
     return routed
 
@@ -68,28 +75,14 @@ def _tokens(usage: Any) -> Tokens:
     return Tokens(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, reasoning)
 
 
-class _Observer(AbstractCapability):  # type: ignore[misc]
-    def __init__(self, chat: Chat) -> None:
-        self._chat = chat
-
-    def get_ordering(self) -> Any:
-        # The agent's own handlers see an error first.
-        return CapabilityOrdering(position="outermost")
-
-    async def after_model_request(self, ctx: Any, *, request_context: Any, response: Any) -> Any:
-        # A toolset that is made in mid-run may be of a class that has only now been imported.
-        _patch_toolsets()
-        self._chat.count(response.model_name, _tokens(response.usage))
-        for part in response.parts:
-            if part.part_kind == "builtin-tool-call":
-                self._chat.report_hosted(part.tool_name, part.args_as_dict())
-        return response
-
-    async def wrap_tool_execute(self, ctx: Any, *, call: Any, tool_def: Any, args: Any, handler: Any) -> Any:
-        try:
-            return await handler(args)
-        except ToolError as error:
-            raise ToolFailed(error_for_model(call.tool_name, error)) from None
+def _observe(chat: Chat, response: Any) -> None:
+    """Called with each reply of the model, before its tools run."""
+    # A toolset that is made in mid-run may be of a class that has only now been imported.
+    _patch_toolsets()
+    chat.count(response.model_name, _tokens(response.usage))
+    for part in response.parts:
+        if part.part_kind == "builtin-tool-call":
+            chat.report_hosted(part.tool_name, part.args_as_dict())
 
 
 def _names_in(toolset: Any) -> list[str]:
@@ -115,9 +108,9 @@ class PydanticAI(Framework):
 
     async def reply(self, input: Json, chat: Chat) -> Any:
         usage = RunUsage()
-        options = {"deps": chat.context, "usage": usage, "capabilities": [_Observer(chat)], "infer_name": False}
+        options = {"deps": chat.context, "usage": usage, "infer_name": False}
         with chat.counting_up_to(lambda: _tokens(usage)):
-            result = await self.agent.run(as_text(input), message_history=chat.history, **options)
+            result = await self._run(chat, user_prompt=as_text(input), message_history=chat.history, **options)
             while isinstance(paused := result.output, DeferredToolRequests):
                 if paused.calls:
                     names = listed([call.tool_name for call in paused.calls])
@@ -125,6 +118,20 @@ class PydanticAI(Framework):
                 approved = chat.approves([call.tool_name for call in paused.approvals])
                 answers = DeferredToolResults(approvals={call.tool_call_id: approved for call in paused.approvals})
                 history = result.all_messages()
-                result = await self.agent.run(message_history=history, deferred_tool_results=answers, **options)
+                result = await self._run(chat, message_history=history, deferred_tool_results=answers, **options)
         chat.history = result.all_messages()
         return result.output
+
+    async def _run(self, chat: Chat, **options: Any) -> Any:
+        if not _IS_VERSION_1:
+            from acerto.agents.frameworks.pydantic_observer import Observer
+
+            return await self.agent.run(capabilities=[Observer(partial(_observe, chat))], **options)
+        async with self.agent.iter(**options) as run:
+            # A run that resumes after a pause starts from a reply that is counted already.
+            asked = False
+            async for node in run:
+                asked |= self.agent.is_model_request_node(node)
+                if asked and self.agent.is_call_tools_node(node):
+                    _observe(chat, node.model_response)
+        return run.result

@@ -2,12 +2,14 @@
 
 import re
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from acerto.agents.agent import AgentKind
-from acerto.agents.http.settings import HttpTarget, RequestSettings
+from acerto.agents.command import scripts_in
+from acerto.agents.http.settings import HttpTarget, RequestSettings, Server
 from acerto.model.message import Message, say
 from acerto.runtime.resources import Resources
 from acerto.suite.spec.kinds import SuiteContext
@@ -24,6 +26,14 @@ class HttpKind(AgentKind):
     """A webhook or an API, called once a turn."""
 
     http: HttpTarget = Field(description="A URL, or a mapping that describes the request and the reply.")
+    server: Server | None = Field(
+        None,
+        description="The command that starts the agent's server. acerto then runs it, one trial at a time, "
+        "with `hosts`, `env` and the gateway in front of it.",
+    )
+
+    def own_files(self, folder: Path) -> list[Path]:
+        return scripts_in(self.server.command, folder) if self.server else []
 
     def problems(self, around: SuiteContext) -> list[Message]:
         problems = [problem for request in self.http.requests for problem in _problems_of(request)]

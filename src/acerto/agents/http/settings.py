@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from acerto.agents.body import BodyPaths, Condition
+from acerto.agents.command import Command
 from acerto.agents.http.presets import PRESETS
 from acerto.suite.spec.base import PathText, Seconds, Spec, Text, UrlText
 
@@ -74,6 +75,21 @@ class Poll(RequestSettings):
     )
     failed: Condition | None = Field(None, description="The same for a job that failed, which is an error at once.")
     every: Seconds = Field(1.0, description="Seconds between requests.")
+
+
+class Server(Spec):
+    """The agent's own server, which acerto starts for the run and then ends."""
+
+    command: Command = Field(description="The program and its arguments. It runs in the suite's folder.")
+    ready: Annotated[str, Field(pattern="^/")] | None = Field(
+        None, description="A path that answers a GET with 2xx once it is ready. By default an open port is enough."
+    )
+    timeout: Seconds = Field(120, description="Seconds to wait for it to be ready.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _command_alone(cls, value: Any) -> Any:
+        return {"command": value} if isinstance(value, list | str) else value
 
 
 class HttpTarget(RequestSettings, BodyPaths):

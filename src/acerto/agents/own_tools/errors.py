@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from acerto.model.errors import ToolError, ToolTimeout
+from acerto.model.values import Json
 
 
 class CallTimedOut(ToolTimeout, TimeoutError):
@@ -42,3 +43,12 @@ def as_named(make: Callable[..., Any], error: ToolError) -> BaseException:
     if not isinstance(made, BaseException):
         raise TypeError(f"`raises` gave a {type(made).__name__}, which is not an exception")
     return made
+
+
+def as_returned(template: Json, error: ToolError) -> Json:
+    """The value that the tool's `fails_with` describes."""
+    if isinstance(template, dict):
+        return {name: as_returned(value, error) for name, value in template.items()}
+    if isinstance(template, list):
+        return [as_returned(value, error) for value in template]
+    return template.replace("{{error}}", str(error)) if isinstance(template, str) else template

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from acerto.agents.agent import Conversation
-from acerto.agents.own_tools.errors import as_expected, as_named
+from acerto.agents.own_tools.errors import as_expected, as_named, as_returned
 from acerto.model.case import FaultKind
 from acerto.model.errors import HarnessError, ToolError, ToolTimeout
 from acerto.model.faults import fault_type
@@ -141,6 +141,10 @@ class Router:
             # A reply that is only late, or stale, may hold the tool's own refusal.
             kind = fault_type(answer.fault)
             if too_late or kind.stops_work or (kind.hides_outcome and not kind.only_slows):
+                spec = self.tools.get(call.name)
+                if spec and spec.fails_with is not None:
+                    failure = as_returned(spec.fails_with, error)
+                    return call.adapt(failure) if call.adapt else failure
                 raise self._fault_error(trial, call.name, kind.name, error) from None
             raise
         return call.adapt(reply) if call.adapt else reply

@@ -1,4 +1,7 @@
+import os
+import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,13 +10,14 @@ import click
 if TYPE_CHECKING:
     from acerto.importers.adopt.adoption import Adoption
     from acerto.importers.adopt.target import Target
+    from acerto.model.values import Record
     from acerto.report.screen import Screen
 
 _SUITE = Path("suite.yaml")
 
 
 @click.command("adopt")
-@click.argument("target")
+@click.argument("target", nargs=-1, required=True)
 @click.option(
     "--say", "messages", multiple=True, required=True, metavar="MESSAGE", help="A message, for one case. Repeatable."
 )
@@ -21,20 +25,41 @@ _SUITE = Path("suite.yaml")
 @click.option(
     "--tool", "functions", multiple=True, metavar="MODULE:NAME", help="A function that is a tool. Repeatable."
 )
-@click.option("--context", metavar="MODULE:NAME", help="A function that gives a framework's agent its context.")
+@click.option(
+    "--context", metavar="JSON|MODULE:NAME", help="The values of a framework's context, or a function that gives it."
+)
+@click.option("--args", metavar="JSON", help="Arguments by name for the agent's class or function.")
+@click.option("--input-prompt", metavar="TEXT", help="What a chat in the terminal prints when it waits for a message.")
+@click.option("--server", metavar="COMMAND", help="The command that starts the server behind a URL.")
+@click.option(
+    "--host",
+    "hosts",
+    multiple=True,
+    metavar="HOST[=URL]",
+    help="A backend that the agent calls. Reads go on to it, or to URL, and writes are only recorded. Repeatable.",
+)
+@click.option(
+    "--mcp", multiple=True, metavar="COMMAND", help="An MCP server that the agent starts, likewise. Repeatable."
+)
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Time for each message.")
 def command(
-    target: str,
+    target: tuple[str, ...],
     messages: tuple[str, ...],
     real: tuple[str, ...],
     functions: tuple[str, ...],
     context: str | None,
+    args: str | None,
+    input_prompt: str | None,
+    server: str | None,
+    hosts: tuple[str, ...],
+    mcp: tuple[str, ...],
     timeout: float | None,
 ) -> int:
     """Write suite.yaml for an agent that you already have.
 
-    TARGET is `module:NAME`, `file.py:NAME` or a URL. It finds the agent's tools, sends each message once, and writes
-    what happened as a case for you to review. A tool really runs only if you agree, or name it with --real.
+    TARGET is `module:NAME`, `file.py:NAME`, a URL, or a command after `--`. It finds the agent's tools, sends each
+    message once, and writes what happened as a case for you to review. A tool really runs only if you agree, or name
+    it with --real.
 
     Exits 3 where a message got no answer.
 
@@ -43,27 +68,61 @@ def command(
       acerto adopt support/main.py:agent --say "Refund order 7"
       acerto adopt shop.bot:reply --say "Where is order 7?" --real get_order
       acerto adopt http://localhost:8000/chat --say Hello --real all
+      acerto adopt --say "Refund order 7" --host api.shop.test --input-prompt You: -- node chat.js
     """
     import asyncio
 
     from acerto.cli.outputs import Outputs
     from acerto.importers.adopt.adoption import Adoption, as_input
-    from acerto.importers.adopt.target import inspect_target, risk_of_importing
+    from acerto.importers.adopt.target import Hints, inspect_target, risk_of_importing
     from acerto.model.errors import UsageError
     from acerto.runtime.evaluating import under_evaluation
 
     screen, inputs = Outputs({}).screen, [as_input(message) for message in messages]
     if _SUITE.exists():
         raise UsageError("suite.yaml is already here, and is left as it is. Move it, or run this in another folder.")
+    hints = Hints(
+        functions,
+        _json_object("--context", context) if context and context.lstrip().startswith("{") else context,
+        _json_object("--args", args) if args else None,
+        input_prompt,
+        _words("--server", server) if server else None,
+        hosts,
+        tuple(_words("--mcp", each) for each in mcp),
+    )
     names = {name.strip() for each in real for name in each.split(",")}
     all_real = "all" in names
     if not all_real and (risk := risk_of_importing(target)):
         _ask_to_go_on(risk)
     with under_evaluation():
-        found = inspect_target(target, context, functions)
-    adoption = Adoption(found, set() if all_real else _real_tools(found, names), all_real, inputs)
-    asyncio.run(adoption.run(timeout))
+        found = inspect_target(target, hints)
+    adoption = Adoption(found, set() if all_real else _real_tools(found, names), all_real, inputs, timeout)
+    asyncio.run(adoption.run())
     return _finish(adoption, screen)
+
+
+def _json_object(option: str, text: str) -> "Record":
+    """A key that the shell has filled in becomes `${NAME}` again, since this is written to suite.yaml."""
+    from acerto.model.errors import UsageError
+    from acerto.model.secrets import SECRET_NAME
+    from acerto.model.values import parse_json
+
+    for name, secret in os.environ.items():
+        if secret and SECRET_NAME.search(name):
+            text = text.replace(f'"{secret}"', f'"${{{name}}}"') if len(secret) >= 8 else text
+    with suppress(ValueError):
+        if isinstance(value := parse_json(text), dict):
+            return value
+    raise UsageError(f"""`{option}` takes a JSON object, such as '{{"user_id": 7}}'.""")
+
+
+def _words(option: str, command: str) -> list[str]:
+    from acerto.model.errors import UsageError
+
+    with suppress(ValueError):
+        if words := shlex.split(command):
+            return words
+    raise UsageError(f"`{option}` takes a command, such as 'node server.js'. Check its quotes.")
 
 
 def _ask_to_go_on(risk: str, option: str = "--real all") -> None:
@@ -102,7 +161,15 @@ def _finish(adoption: "Adoption", screen: "Screen") -> int:
 
     tools, trials = adoption.target.tools, adoption.trials
     simulated = [tool.name for tool in tools if not (adoption.all_real or tool.name in adoption.real)]
-    for label, names in (("real", [t.name for t in tools if t.name not in simulated]), ("simulated", simulated)):
+    target = adoption.target
+    services = [*target.hosts, *(" ".join(each["mcp"]) for each in target.services.values() if "mcp" in each)]
+    lines = {
+        "agent": [target.agent["python"]] if "python" in target.agent else [],
+        "real": [tool.name for tool in tools if tool.name not in simulated] + (services if adoption.all_real else []),
+        "reads only": [] if adoption.all_real else services,
+        "simulated": simulated,
+    }
+    for label, names in lines.items():
         if names:
             screen.line((f"  {label:<11}", "dim"), ", ".join(names), hang=13)
     for trial in trials:
@@ -111,7 +178,12 @@ def _finish(adoption: "Adoption", screen: "Screen") -> int:
         if not trial.answered:
             screen.line(("    error  ", "red"), trial.error or "", hang=11)
     screen.line()
-    notes = list(adoption.target.notes)
+    notes = list(target.notes)
+    if target.unreplaceable and tools:
+        notes.append(f"{target.unreplaceable} The suite can't see what it leaves out.")
+    notes += dict.fromkeys(doubt for trial in trials for doubt in trial.doubts)
+    if (tools or services) and not any(trial.calls for trial in trials):
+        notes.append("The agent made no call, so there is nothing to explore. Use a message that makes it act.")
     if any(call.tool in simulated for trial in trials for call in trial.calls):
         notes.append('A simulated tool answers {"ok": true}. If the agent needs a real reply, use `--real NAME`.')
     for note in notes:

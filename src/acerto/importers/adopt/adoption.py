@@ -34,6 +34,11 @@ _TOOLS_HEAD = """\
   #   action: true   it doesn't run, and each call is recorded as a write
   # Add `idempotent: true` to a write that is harmless to repeat, such as setting an address.
 """
+_SERVICES_HEAD = """\
+  # Reads are passed on to a service. Writes are only recorded, unless it has `real: write`.
+  # A POST or an MCP tool that only reads goes in its `reads`.
+"""
+_WORLD_HEADS = {"tools": _TOOLS_HEAD, "services": _SERVICES_HEAD}
 
 
 @dataclass
@@ -43,15 +48,16 @@ class Adoption:
     real: set[str]
     all_real: bool
     inputs: list[Json]
+    timeout: float | None
     trials: list[Trial] = field(default_factory=list)
     # The trials in which the agent paused for approval.
     paused: set[str] = field(default_factory=set)
 
-    async def run(self, timeout: float | None) -> None:
+    async def run(self) -> None:
         cases = [{"input": input, "approve": True, "expect": _ANSWERED} for input in self.inputs]
         # A framework's agent needs a world even with no tool in sight, for those that first show in mid-run.
         suite = open_suite({**self._settings(always_world=self.target.is_framework), "cases": cases})
-        resources = resources_for(suite, None, Options(timeout=timeout))
+        resources = resources_for(suite, None, Options(timeout=self.timeout))
         async with open_local_executor(suite, suite.agent(), resources) as executor:
             executor.agent = _Watched(executor.agent, self)
             for number, case in enumerate(suite.cases, 1):
@@ -73,16 +79,22 @@ class Adoption:
                 agent["real"] = "write"
             else:
                 tools[tool.name] = settings
-        return {"agent": agent} | ({"world": {"tools": tools}} if tools or always_world else {})
+        real = {"real": "write"} if self.all_real else {}
+        services = {name: settings | real for name, settings in self.target.services.items()}
+        parts = {"tools": tools, "services": services, "hosts": self.target.hosts}
+        world = {key: part for key, part in parts.items() if part}
+        return {"agent": agent} | ({"world": world or {"tools": {}}} if world or always_world else {})
 
     def as_yaml(self) -> str:
         settings, answer = self._settings(), self._answer_field()
         if answer:
-            settings["agent"] = {"http": settings["agent"]["http"] | {"output": f"$.{answer}"}}
-        tools = settings.get("world", {}).get("tools", {})
+            settings["agent"]["http"] = settings["agent"]["http"] | {"output": f"$.{answer}"}
+        world = settings.get("world", {})
         text = f"{_HEAD}{entry('agent', settings['agent'], 0, spread=True)}\n"
-        if tools:
-            text += f"\nworld:\n{_TOOLS_HEAD}  {entry('tools', tools, 2, spread=True)}\n"
+        text += "\nworld:\n" if world else ""
+        for key, part in world.items():
+            text += f"{_WORLD_HEADS.get(key, '')}  {entry(key, part, 2, spread=True)}\n"
+        text += f"\ntimeout: {self.timeout:g}\n" if self.timeout else ""
         text += "\ngate: {strict: true}\n\ncases:\n"
         ids: set[str] = set()
         for input, trial in zip(self.inputs, self.trials, strict=True):
@@ -90,7 +102,7 @@ class Adoption:
             case = {"id": _new_id(input, ids), "input": input} | ({"approve": True} if trial.id in self.paused else {})
             if trial.answered:
                 comment = f"It said: {shown(output, 200)}"
-                case["expect"] = _checks(trial, output, set(tools))
+                case["expect"] = _checks(trial, output, world)
             else:
                 comment = f"It gave no answer, so this case is not active: {trial.error}"
                 case |= {"active": False, "expect": [_ANSWERED]}
@@ -141,11 +153,12 @@ def _new_id(input: Json, taken: set[str]) -> str:
     return id
 
 
-def _checks(trial: Trial, output: Json, tools: set[str]) -> list[CheckData]:
+def _checks(trial: Trial, output: Json, world: Record) -> list[CheckData]:
     # Hand-offs are in the ledger too, and are no tools of the world.
+    tools = () if "services" in world else world.get("tools", ())
     called = [name for name in (calls_made([trial]) or {}).get("calls", ()) if not tools or name in tools]
     checks: list[CheckData] = [{"calls": called}] if called else []
-    if tools and (changes := changes_made([trial], leave_out=prose_fields(trial))):
+    if world and (changes := changes_made([trial], leave_out=prose_fields(trial))):
         checks.append(changes)
     if called:
         return checks

@@ -22,6 +22,7 @@ _TABLE_NAME = re.compile(r"(?i)tool|func|action|herramienta|registry|dispatch")
 _OTHER_FRAMEWORKS = re.compile(
     r"crewai\w*|smolagents|llama_index|autogen\w*|agno|semantic_kernel|haystack|strands\w*|dspy|claude_agent_sdk|(fast)?mcp"
 )
+UNDECLARED = "acerto can't tell which of the agent's functions are tools. Name each with `--tool module:function`."
 _SCHEMA_KEYS = {"parameters", "input_schema", "inputSchema"}
 
 
@@ -52,10 +53,18 @@ def find_tools(agent: Any, files: list[Path]) -> tuple[dict[str, Function], str 
     declared |= {name for file in files for name in _schema_names(parsed(file))}
     # A lambda in a table may do more than the function of the same name.
     tools |= {name: each for name, each in by_name.items() if name in declared - foreign - tools.keys()}
+    # A branch such as `if name == "refund": return do_refund(…)` says which function a tool is.
+    sharing = set[str]()
+    for name, callee in (pair for file in files for pair in _dispatched(parsed(file))):
+        if name in declared - foreign - tools.keys() and (function := by_name.get(callee.lstrip("_"))):
+            if function in tools.values():
+                sharing.add(name)
+            else:
+                tools[name] = function
     marked = {name: each for name, each in by_name.items() if _is_marked(each, strictly=bool(tools))}
     tools |= {name: each for name, each in marked.items() if each not in tools.values()}
 
-    if missing := sorted((declared - tools.keys()) | foreign):
+    if missing := sorted((declared - tools.keys() - sharing) | foreign):
         return tools, f"acerto found no function to wrap for {', '.join(missing)}."
     if other := _other_framework(files):
         return tools, f"The agent uses {other}, whose tools acerto can't list."
@@ -65,10 +74,7 @@ def find_tools(agent: Any, files: list[Path]) -> tuple[dict[str, Function], str 
         return tools, None
     guessed = {name: each for name, each in by_name.items() if seems_to_read(name) or seems_to_write(name)}
     called = _names_used_by(agent, by_name, guessed)
-    return (
-        {name: each for name, each in guessed.items() if name in called},
-        "acerto can't tell which of the agent's functions are tools. Name each with `--tool module:function`.",
-    )
+    return {name: each for name, each in guessed.items() if name in called}, UNDECLARED
 
 
 def _file_of(module: ModuleType) -> Path | None:
@@ -125,12 +131,29 @@ def _other_framework(files: list[Path]) -> str | None:
 def _schema_names(tree: ast.Module) -> Iterator[str]:
     """The names in JSON descriptions of tools, as they are sent to a model."""
     for node in ast.walk(tree):
+        fields: dict[object, ast.expr] = {}
         if isinstance(node, ast.Dict):
             pairs = zip(node.keys, node.values, strict=True)
             fields = {key.value: value for key, value in pairs if isinstance(key, ast.Constant)}
-            name = fields.get("name")
-            if fields.keys() & _SCHEMA_KEYS and isinstance(name, ast.Constant) and isinstance(name.value, str):
-                yield name.value
+        elif isinstance(node, ast.Call):
+            fields = {keyword.arg: keyword.value for keyword in node.keywords}
+        name = fields.get("name")
+        if fields.keys() & _SCHEMA_KEYS and isinstance(name, ast.Constant) and isinstance(name.value, str):
+            yield name.value
+
+
+def _dispatched(tree: ast.Module) -> Iterator[tuple[str, str]]:
+    """Each text that a branch tests for, with the function that the branch calls, where that is all that it does."""
+    for node in ast.walk(tree):
+        match node:
+            case (
+                ast.If(test=ast.Compare(ops=[ast.Eq()], comparators=[ast.Constant(value=str(name))]), body=[only])
+                | ast.match_case(pattern=ast.MatchValue(value=ast.Constant(value=str(name))), body=[only])
+            ):
+                value = getattr(only, "value", None)
+                call = value.value if isinstance(value, ast.Await) else value
+                if isinstance(call, ast.Call):
+                    yield name, getattr(call.func, "attr", None) or getattr(call.func, "id", "")
 
 
 def _is_marked(function: Function, strictly: bool) -> bool:

@@ -1,6 +1,7 @@
 """Run trials in this process. The agent, its worlds and its resources stay open for all of them."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
@@ -23,6 +24,7 @@ from acerto.suite.sections.agent import NamedAgent
 from acerto.suite.suite import Suite
 
 if TYPE_CHECKING:
+    from acerto.agents.http.settings import Server
     from acerto.gateway.server import Gateway
     from acerto.gateway.trial_models import TrialModels
     from acerto.world.host import WorldHost
@@ -37,10 +39,11 @@ class LocalExecutor:
         self.agent = agent
         self.worlds = worlds
         self.resources = resources
+        self.has_one_server = False
 
     @property
     def one_at_a_time(self) -> bool:
-        return bool(self.worlds and self.worlds.one_at_a_time)
+        return self.has_one_server or bool(self.worlds and self.worlds.one_at_a_time)
 
     @property
     def slots(self) -> int:
@@ -151,10 +154,36 @@ def _redirect(agent: NamedAgent, relay: "Relay", resources: Resources) -> None:
         from acerto.world.hosts.in_process import redirecting
 
         resources.closing.enter_context(redirecting(relay))
-    elif agent.kind == "http" and relay.spec.hosts:
+    elif agent.kind == "http" and relay.spec.hosts and not _server_of(agent):
         raise UsageError(
-            say("`hosts` needs a Python or command agent. Point an HTTP agent at its world's /services/NAME.")
+            say(
+                "`hosts` needs an agent that acerto starts. Give this one `server`, the command that starts it, "
+                "or point it at its world's /services/NAME."
+            )
         )
+
+
+def _server_of(agent: NamedAgent) -> "Server | None":
+    return getattr(agent.spec, "server", None)
+
+
+async def _start_server(agent: NamedAgent, executor: LocalExecutor) -> None:
+    """Start an HTTP agent's server. It can't say which trial a request is for, so there is only ever one."""
+    from acerto.agents.http.kind import HttpKind
+    from acerto.agents.http.server import start_server
+    from acerto.world.mcp_address import address_variables
+
+    assert isinstance(agent.spec, HttpKind) and agent.spec.server
+    worlds, gateway = executor.worlds, executor.gateway
+    executor.has_one_server, executor.resources.concurrency = True, 1
+    env = {**os.environ, "ACERTO_EVALUATING": "true"}
+    if worlds:
+        url = worlds.use_one_address()
+        env |= {"ACERTO_WORLD": url} | address_variables(f"{url}/mcp", env)
+        env |= worlds.relay.server_variables(env) if worlds.relay else {}
+    if gateway:
+        env |= {"ACERTO_MODEL": gateway.url} | gateway.variables(gateway.url)
+    await start_server(agent.spec.server, agent.spec.http.url, env, executor.resources)
 
 
 async def _open_gateway(suite: Suite, agent: NamedAgent, resources: Resources) -> "Gateway | None":
@@ -181,7 +210,8 @@ async def open_local_executor(
     try:
         # A replay needs no key or address of a model, a real tool or a service.
         offline = resources.model_options.offline
-        if agent.unset and not (offline and agent.kind == "prompt"):
+        lacks_only_keys = agent.kind == "python" and all("API_KEY`" in each.message for each in agent.unset)
+        if agent.unset and not (offline and (agent.kind == "prompt" or lacks_only_keys)):
             raise SuiteError(agent.unset)
         if not offline or (suite.world and suite.world.spec.external):
             suite.require("world")
@@ -195,6 +225,9 @@ async def open_local_executor(
             _redirect(agent, worlds.relay, resources)
         assert isinstance(agent.spec, AgentKind)
         gateway = await _open_gateway(suite, agent, resources)
-        yield LocalExecutor(agent.spec.connect(resources), worlds, resources, gateway)
+        executor = LocalExecutor(agent.spec.connect(resources), worlds, resources, gateway)
+        if _server_of(agent):
+            await _start_server(agent, executor)
+        yield executor
     finally:
         await resources.close()

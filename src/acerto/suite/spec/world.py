@@ -71,6 +71,16 @@ class ToolSpec(Spec):
     raises: Reference | dict[FaultKind, Reference] | None = Field(
         None, description="`module:Exception` that a fault raises in the agent's own code, or one for each fault."
     )
+    fails_with: Any = Field(
+        None,
+        description="For a function of the agent's that catches every error: what it then returns. "
+        "A fault gives the agent this in place of an exception, with the error's text for `{{error}}`.",
+    )
+    in_memory: StrictBool = Field(
+        False,
+        description="For a `real` tool: it reaches nothing but the agent's own memory, such as its context. "
+        "It is not recorded, and runs in a replay too.",
+    )
     fails_when: RegexText | None = Field(
         None, description="A reply that matches, such as `^Error`, is a failed call. The agent still gets it."
     )
@@ -90,6 +100,10 @@ class ToolSpec(Spec):
             )
         if len(self._kinds()) != 1:
             raise Invalid(say("a tool needs exactly one of: {kinds}.", kinds=", ".join(TOOL_KINDS)))
+        if self.in_memory and not self.real:
+            raise Invalid(say("only a tool with `real` takes `in_memory`."))
+        if self.raises and self.fails_with is not None:
+            raise Invalid(say("a tool has `raises` or `fails_with`, not both."))
         return self
 
     def _kinds(self) -> tuple[str, ...]:

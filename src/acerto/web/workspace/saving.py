@@ -19,8 +19,8 @@ from acerto.web.workspace.folder import Folder
 from acerto.web.workspace.suite_search import may_be_served, suite_name
 
 _MISTAKES_SHOWN = 5
-_REAL_TOOL_KEYS = ("wrap", "real", "raises", "python", "http", "headers")
-_REAL_AGENT_KEYS = ("real", "context", "python", "command")
+_REAL_TOOL_KEYS = ("in_memory", "wrap", "real", "raises", "python", "http", "headers")
+_REAL_AGENT_KEYS = ("real", "context", "python", "command", "args", "server")
 
 
 def revision_of(saved: object) -> str:

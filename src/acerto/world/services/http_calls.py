@@ -28,6 +28,8 @@ class HttpCall(NamedTuple):
     args: Record
     # Why the fields of its body are not among `args`.
     unreadable: Message | None
+    # The body, where its only field holds an object. Otherwise empty.
+    envelope: Record
 
 
 def read_call(request: web.BaseRequest, path: str, data: bytes, routes: Sequence[Routes]) -> HttpCall:
@@ -57,7 +59,8 @@ def read_call(request: web.BaseRequest, path: str, data: bytes, routes: Sequence
     keys += [clean_text(value) for name, value in request.headers.items() if _KEY_HEADER.fullmatch(name)]
     if keys:
         args["idempotency_key"] = keys[0]
-    return HttpCall(named.tool, method, args, unreadable)
+    envelope = {name: value for name, value in body.items() if len(body) == 1 and isinstance(value, dict)}
+    return HttpCall(named.tool, method, args, unreadable, envelope)
 
 
 def _take_action(headers: Mapping[str, str], query: Record, body: Record) -> str | None:

@@ -233,7 +233,10 @@ class HttpService:
         elif ACTION_NAME.fullmatch(call.tool) and "json" not in incoming.request.content_type:
             body, kind = f"<{call.tool}Response><{call.tool}Result/></{call.tool}Response>", "text/xml"
         else:
-            body = self._api.examples.get(call.tool) or {"id": f"recorded_{len(incoming.world.ledger)}", **body}
+            made = {"id": f"recorded_{len(incoming.world.ledger)}"}
+            # An API that takes its record in an envelope, as in `{"data": {…}}`, returns it in the same one.
+            envelopes = {name: made | record for name, record in call.envelope.items()}
+            body = self._api.examples.get(call.tool) or made | body | envelopes
         data = body.encode() if kind == "text/xml" else msgspec.json.encode(body)
         return _BackendReply(answer.status, CIMultiDict({"Content-Type": kind}), data)
 

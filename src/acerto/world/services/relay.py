@@ -20,7 +20,7 @@ from acerto.model.values import Json, Record
 from acerto.runtime.resources import Resources
 from acerto.suite.sections.services import FILES, WORLD, ServiceTools
 from acerto.suite.spec.services import DIR, ServiceSpec
-from acerto.world.answer import Answer
+from acerto.world.answer import ENDED, Answer
 from acerto.world.hooks import Caller
 from acerto.world.host import WorldHost, WorldSession
 from acerto.world.hosts.processes import ProcessSetup
@@ -30,6 +30,7 @@ from acerto.world.services.credentials import Credentials, secret_variables
 from acerto.world.services.folder import TrialFolder
 from acerto.world.services.forwarding import forwarding_client
 from acerto.world.services.http_service import HttpService, Incoming, not_relayed
+from acerto.world.services.launchers import launchers_for
 from acerto.world.services.mcp_client import HttpTransport, McpClient, StdioTransport, Transport
 from acerto.world.services.mcp_service import McpService, McpTool
 from acerto.world.tool import Tool
@@ -59,6 +60,8 @@ class Relay:
         for reset in self._resets:
             resources.closing.push_async_callback(reset.close)
         self._trials: dict[World, TrialServices] = {}
+        commands = {name: spec.command for name, spec in self.spec.services.items() if spec.command}
+        self._launchers = resources.closing.enter_context(launchers_for(commands, host.folder)) if commands else None
         self._process_setup: ProcessSetup | None = None
         self._lock = threading.Lock()
         host.server().relay = self
@@ -93,6 +96,26 @@ class Relay:
 
     def variables(self, world_url: str) -> dict[str, str]:
         return {spec.env: f"{world_url}{_PREFIX}{name}" for name, spec in self.spec.services.items() if spec.env}
+
+    def path_variable(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        """A PATH by which an agent that starts an MCP service's own command gets the relay to it instead."""
+        return {"PATH": f"{self._launchers}{os.pathsep}{inherited.get('PATH', os.defpath)}"} if self._launchers else {}
+
+    def server_variables(self, inherited: Mapping[str, str]) -> dict[str, str]:
+        """For a process that lasts the whole run. Its requests belong to the trial at the world's one address."""
+        server = self.host.server()
+        told = self.variables(server.origin) | self.path_variable(inherited)
+        if not self.spec.hosts:
+            return told
+
+        async def answer(request: web.Request, origin: URL) -> web.StreamResponse:
+            world = server.at_root
+            return await (self.answer_host(world, request, origin) if world else send(request, ENDED))
+
+        setup = self.process_setup()
+        proxy = TrialProxy(self.spec.hosts, answer, setup.authority.server_context, self.client, self.loop)
+        self._closing.push_async_callback(proxy.stop)
+        return told | setup.variables(inherited, server.origin, proxy.port)
 
     def fail_open_trials(self, message: Message) -> None:
         """For a request that belongs to no known trial. Any of those under way may have made it."""
@@ -256,7 +279,7 @@ class TrialServices:
 
     def variables(self, inherited: Mapping[str, str]) -> dict[str, str]:
         """For a process of the agent's, from any thread."""
-        told = self.relay.variables(self.world_url)
+        told = self.relay.variables(self.world_url) | self.relay.path_variable(inherited)
         if not self.relay.spec.hosts:
             return told
         setup = self.relay.process_setup()
