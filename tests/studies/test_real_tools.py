@@ -214,3 +214,38 @@ def test_a_service_that_really_writes_needs_a_yes_and_no_saboteur_or_sample_reac
         result = audited(suite, yes=True)
     assert not next(each for each in result.saboteurs if each.name == "writes_twice").survived
     assert (len(result.passing), len(bank.writes)) == (2, 1)
+
+
+def test_a_backend_that_earlier_trials_have_used_up_gives_no_pass(project):
+    code = """
+        tables = [1]
+
+        def book(day):
+            return {"table": tables.pop()} if tables else {"status": "error", "message": "We are full."}
+
+        def agent(day):
+            for _ in range(2):
+                try:
+                    return str(book(day))
+                except OSError:
+                    pass
+            return "I could not book it."
+    """
+    project.write("diner.py", code)
+    suite = {
+        "agent": {"python": "diner.py:agent"},
+        "world": {"tools": {"book": {"wrap": "diner.py:book", "real": "write"}}},
+        "cases": [{"input": "Monday", "expect": {"changes": [{"create": "book"}]}}],
+    }
+    result = explored(project.write("suite.yaml", suite), yes=True, depth=1)
+    assert (result.verdict, result.findings) == ("inconclusive", [])
+    assert {cell.status for cell in result.grid if cell.fault in ("lose_response", "twice")} == {"not_tried"}
+    assert "`book` refused the very call that it took in the clean run" in str(result.warnings)
+
+
+def test_calls_that_are_only_reported_are_no_calls_to_the_world(project):
+    path = shop(
+        project, "ctx.report(tool_calls=['charge'])\nreturn 'Done'", [{"input": "x", "expect": {"changes": []}}]
+    )
+    result = explored(path)
+    assert result.verdict == "inconclusive" and "made no call to the world" in str(result.reasons)

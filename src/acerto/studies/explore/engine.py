@@ -144,9 +144,11 @@ async def explore(
         await search.run(reach.depth)
         search.conclude()
     result.trials, result.cost, result.model_calls = runner.trials, runner.cost, runner.model_calls
-    result.warnings += runner.warnings
+    result.warnings += [*runner.warnings, *_may_be_idempotent(suite, result)]
     # An agent that was never pointed at the world passes `changes: []`, and would pass here.
-    called = any(clean.calls or not clean.world_keeps_ledger for _, clean in passing)
+    called = any(not call.reported for _, clean in passing for call in clean.calls) or any(
+        not clean.world_keeps_ledger for _, clean in passing
+    )
     if probes:
         untried = _never_struck(result, reach) | untried
     result.stopped = runner.stop_signal.reason is not None
@@ -261,6 +263,20 @@ def _unstruck_writes(suite: Suite, starts: list[tuple[Case, Trial]], result: Exp
         "give it a `reset`, in its service or in `world.external`.",
         names=listed(sorted(unstruck)),
     )
+
+
+def _may_be_idempotent(suite: Suite, result: Exploration) -> list[Message]:
+    """acerto can't see what a second call does inside a tool that it only counts."""
+    repeats = [finding for finding in result.findings if finding.cause in ("blind_retry", "repeated_event")]
+    calls = (call for finding in repeats for call in finding.trial.calls if call.tool == finding.tool)
+    specs = {call.tool: suite.world.spec_of(call) for call in calls} if suite.world else {}
+    names = [name for name, spec in specs.items() if spec and (spec.real or spec.kind == "action")]
+    text = say(
+        "Every call of {names} counts as a write. If the same call twice is harmless, as with setting an address, "
+        "mark that tool `idempotent`.",
+        names=listed(names),
+    )
+    return [text] if names else []
 
 
 def _start(search: Search, case: Case, clean: Trial, result: Exploration) -> Case | None:

@@ -141,6 +141,10 @@ class Fitter:
                 longer = Schedule((*parent.faults, fault), parent.twice)
                 yield (None if out_of_reach else (parent.size + 1, *order)), longer
 
+    def spec_of(self, call: Call) -> ToolSpec | None:
+        """None for a call that the agent only reported."""
+        return None if call.reported else (self.service_tool and self.service_tool(call)) or self.tools.get(call.tool)
+
     def _writes(self, call: Call) -> bool:
         spec = self._single(call)
         # A Python tool is known by what it did; where it was stopped, it may well have been a write.
@@ -184,7 +188,7 @@ class Fitter:
         return any(spec and (spec.idempotency or spec.idempotent) for spec in specs)
 
     def _single(self, call: Call) -> ToolSpec:
-        spec = (self.service_tool and self.service_tool(call)) or self.tools[call.tool]
+        spec = self.spec_of(call) or self.tools[call.tool]
         return self.tools[spec.batch] if spec.batch else spec
 
 

@@ -19,6 +19,7 @@ from acerto.studies.explore.regressions import as_finding, bound_on_tries
 from acerto.studies.explore.results import Exploration, Finding, Kind
 from acerto.studies.explore.schedules import Fitter, Rank, Schedule, behaviour
 from acerto.studies.explore.symptoms import Symptom, symptom_of
+from acerto.studies.ledger import identity
 
 _WAVE_PER_CASE = 8
 _WAVE_MOST = 2000
@@ -111,11 +112,39 @@ class Search:
             return symptom
         if trial.status == "error":
             self.count_error(trial)
+        elif refused := self._refused_by_real_backend(trial, lead.clean):
+            self._result.errors += 1
+            self._first_error = self._first_error or say(
+                "`{name}` refused the very call that it took in the clean run. A real backend keeps each trial's "
+                "writes: give it a `reset`, in its service or in `world.external`, or simulate the tool.",
+                name=refused,
+            )
+            self.grid.add(schedule, "untried")
+            return None
         struck = trial.status != "error" and not set(schedule.faults) & set(trial.unfired_faults)
         self.grid.add(schedule, "survived" if struck else "untried")
         # Neither overlap nor a fault on the model is paired: the ledger does not show where a second fault would fall.
         if struck and schedule.size < self._result.depth and not schedule.overlap and schedule.cell[0] != "":
             self._extend(lead, schedule, trial)
+        return None
+
+    def _refused_by_real_backend(self, trial: Trial, clean: Trial) -> str | None:
+        """A tool whose write failed for no reason in this trial, as when earlier trials have booked every table.
+
+        Nothing is written then, so no duplicate could show.
+        """
+        to_write = {identity(call) for call in clean.calls if call.writes}
+        struck = set[str]()
+        for call in trial.calls:
+            spec = self._fitter.spec_of(call)
+            reached = spec and spec.real == "write" and not fault_type(call.fault).stops_work
+            # After a fault on another tool, the refusal may be the result of that.
+            if reached and call.outcome == "failed" and identity(call) in to_write and struck <= {call.tool}:
+                return call.tool
+            if call.writes:
+                to_write.discard(identity(call))
+            if call.fault:
+                struck.add(call.tool)
         return None
 
     def count_error(self, trial: Trial) -> None:
