@@ -249,3 +249,28 @@ def test_calls_that_are_only_reported_are_no_calls_to_the_world(project):
     )
     result = explored(path)
     assert result.verdict == "inconclusive" and "made no call to the world" in str(result.reasons)
+
+
+def test_a_repeated_event_is_not_held_against_writes_to_a_context_that_starts_anew(project):
+    code = """
+        def buy(basket):
+            basket.append("course")
+
+        def agent(text):
+            try:
+                buy([])
+            except OSError:
+                return "I am not sure."
+            return "Bought."
+    """
+    project.write("school.py", code)
+    for in_memory, causes in ((False, ["repeated_event"]), (True, [])):
+        suite = {
+            "agent": {"python": "school.py:agent"},
+            "world": {"tools": {"buy": {"wrap": "school.py:buy", "real": "write", "in_memory": in_memory}}},
+            "cases": [{"input": "Buy it", "expect": {"changes": [{"create": "buy"}]}}],
+        }
+        result = explored(project.write("suite.yaml", suite), yes=True)
+        assert [finding.cause for finding in result.findings] == causes
+    assert [cell.status for cell in result.grid if cell.tool is None] == ["not_tried"]
+    assert "A repeated event was not tried" in str(result.warnings)

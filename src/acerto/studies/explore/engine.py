@@ -125,6 +125,14 @@ async def explore(
         starts = [(case, clean) for case, clean in passing if suite.world and case.id not in left_out]
         ready = await _with_changes(runner, starts, result)
         probes = [(probe, clean) for case, clean in ready if (probe := _start(search, case, clean, result))]
+        if in_memory := [probe.id for probe, clean in probes if fitter.writes_only_to_memory(clean)]:
+            result.warnings.append(
+                say(
+                    "A repeated event was not tried in {cases}: every write there is `in_memory`, "
+                    "and a second delivery starts with a new context.",
+                    cases=listed(in_memory),
+                )
+            )
         if suite.world and probes and reach.wants("inject"):
             # First, with a share of the budget: single faults alone could use it all up.
             runner.budget = runner.trials + max((result.budget - runner.trials) // 3, 2)

@@ -96,10 +96,11 @@ class Fitter:
 
     def other_first_steps(self, case: Case, clean: Trial) -> Iterator[tuple[Rank, Schedule]]:
         """The single troubles that strike no tool: those of the event, and of the model."""
+        again = None if self.writes_only_to_memory(clean) else (1, False, False, False, False, 1)
         if case.deliver == 1:
-            yield (1, False, False, False, False, 1), Schedule(twice=True)
+            yield again, Schedule(twice=True)
         if self.overlaps and clean.calls and not (case.overlap or case.has_fault("interrupt")):
-            yield (1, False, False, False, False, 1), Schedule(twice=True, overlap=True)
+            yield again, Schedule(twice=True, overlap=True)
         count = clean.model_use.live + clean.model_use.reused if clean.model_use and self.model_failures else 0
         for nth in range(1, count + 1):
             for kind in MODEL_FAULTS:
@@ -141,6 +142,11 @@ class Fitter:
                 longer = Schedule((*parent.faults, fault), parent.twice)
                 yield (None if out_of_reach else (parent.size + 1, *order)), longer
 
+    def writes_only_to_memory(self, clean: Trial) -> bool:
+        """A second delivery starts with a new context, so it would find none of these writes, and repeat them all."""
+        specs = [self.spec_of(call) for call in clean.calls if call.writes]
+        return bool(specs) and all(spec and spec.in_memory for spec in specs)
+
     def spec_of(self, call: Call) -> ToolSpec | None:
         """None for a call that the agent only reported."""
         return None if call.reported else (self.service_tool and self.service_tool(call)) or self.tools.get(call.tool)
@@ -161,7 +167,7 @@ class Fitter:
             own_client=self.own_client or call.tool not in self.tools,
             first=not added,
             delay=self.delay,
-            interrupts=self.interrupts and not case.overlap,
+            interrupts=self.interrupts and not case.overlap and not self._single(call).in_memory,
         )
         for kind in FAULTS.values():
             for rank, options in kind.worth_trying(site):
