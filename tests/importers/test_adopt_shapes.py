@@ -147,10 +147,10 @@ def test_an_option_that_does_not_fit_is_refused(project, words, said):
 
 
 def test_args_go_to_a_function_too_and_a_wrong_one_is_named(project):
-    project.write("bot.py", "def reply(text, shop, *, sign='.'): return f'{text} {shop}{sign}'")
-    cases = [{"input": "Hi", "expected": "Hi Olla."}]
+    project.write("bot.py", "async def reply(text, shop, *, sign='.'): return f'{text} {shop.pop()}{sign}'")
+    cases = [{"id": id, "input": "Hi", "expected": "Hi Olla."} for id in "ab"]
     assert (
-        project.run({"agent": {"python": "bot.py:reply", "args": {"shop": "Olla"}}, "cases": cases}).verdict == "pass"
+        project.run({"agent": {"python": "bot.py:reply", "args": {"shop": ["Olla"]}}, "cases": cases}).verdict == "pass"
     )
     with pytest.raises(UsageError, match="unexpected keyword argument 'shp'"):
         project.run({"agent": {"python": "bot.py:reply", "args": {"shp": "Olla"}}, "cases": cases})

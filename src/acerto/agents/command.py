@@ -2,20 +2,20 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import msgspec
-from pydantic import BeforeValidator, Field
+from pydantic import Field, model_validator
 
 from acerto.agents.agent import AgentKind, Conversation
 from acerto.agents.body import Body, BodyPaths
+from acerto.agents.programs import Command, find_program, scripts_in
 from acerto.agents.reply import too_large
-from acerto.model.errors import AgentError, UsageError
+from acerto.model.errors import AgentError
 from acerto.model.message import say
 from acerto.model.size_limits import REPLY_BYTES
 from acerto.model.values import Json
@@ -29,33 +29,6 @@ _LINGER_SECONDS = 0.5
 _SECONDS_TO_DIE = 5
 
 
-def _no_shell(value: Any) -> Any:
-    if isinstance(value, str):
-        raise Invalid(say("no shell is used, so write a list, such as [python, agent.py]."))
-    return value
-
-
-Command = Annotated[list[Text], Field(min_length=1), BeforeValidator(_no_shell)]
-
-
-def scripts_in(command: list[str], folder: Path) -> list[Path]:
-    """Arguments that name a file beside the suite: its script, most likely."""
-    named = (folder / argument for argument in command if len(argument) < 200 and "\0" not in argument)
-    return [path for path in named if path.suffix in _SCRIPTS and path.is_file()]
-
-
-def find_program(program: str, folder: Path) -> str:
-    found = shutil.which(str(folder / program) if Path(program).name != program else program)
-    if found is None:
-        raise UsageError(
-            say(
-                "The agent's program `{name}` was not found, or can't be run. Write ./NAME for one beside the suite.",
-                name=program,
-            )
-        )
-    return found
-
-
 class CommandKind(AgentKind, BodyPaths):
     """A program, started once a turn in the suite's folder, with no shell."""
 
@@ -65,6 +38,12 @@ class CommandKind(AgentKind, BodyPaths):
         description="For a chat in the terminal: the line that it prints when it waits for a message, such as `You:`. "
         "It is then started once for each conversation, and gets each message as a line of text.",
     )
+
+    @model_validator(mode="after")
+    def _a_chat_is_no_stream(self) -> Self:
+        if self.input_prompt and self.stream:
+            raise Invalid(say("a command has `input_prompt` or `stream`, not both."))
+        return self
 
     def own_files(self, folder: Path) -> list[Path]:
         return scripts_in(self.command, folder)
@@ -76,9 +55,6 @@ class CommandKind(AgentKind, BodyPaths):
         from acerto.agents.terminal_chat import TerminalChat
 
         return TerminalChat(self, program, resources)
-
-
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".php", ".rb", ".sh", ".pl", ".ps1")
 
 
 class Pipes(asyncio.SubprocessProtocol):

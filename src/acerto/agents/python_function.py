@@ -13,6 +13,13 @@ from acerto.model.values import Json, Record, copied
 from acerto.suite.functions import load_function, load_object
 
 
+class _WithArguments(partial[Any]):
+    """Each call gets its own copy, so that a list which one trial fills is empty for the next."""
+
+    def __call__(self, /, *given: Any) -> Any:
+        return self.func(*given, **copied(self.keywords))
+
+
 def class_of(reference: str, folder: Path) -> type | None:
     """The class in `module:Class.method`, where that is a method of its instances."""
     owner, dot, name = reference.rpartition(".")
@@ -26,7 +33,7 @@ def agent_function(reference: str, folder: Path, args: Record) -> Callable[..., 
     if cls is None:
         if args:
             require_arguments(function, reference, args, after_input=True)
-        return partial(function, **args) if args else function
+        return _WithArguments(function, **args) if args else function
     require_arguments(cls, cls.__name__, args)
     wants_context = takes_context(partial(function, None), reference)
 

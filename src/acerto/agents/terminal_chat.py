@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from acerto.agents.agent import Conversation
-from acerto.agents.command import CommandAgent, CommandKind, Pipes, run_to_end
+from acerto.agents.command import CommandAgent, CommandKind, run_to_end
 from acerto.agents.reply import json_or_text
 from acerto.model.errors import AgentError
 from acerto.model.message import say
@@ -16,6 +16,7 @@ from acerto.runtime.resources import Resources
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # A reply may hold a line like the prompt. More output then follows it, and none follows the real prompt.
 _QUIET_SECONDS = 0.1
+_TAIL = 4000
 
 
 class TerminalChat(CommandAgent):
@@ -43,11 +44,11 @@ class TerminalChat(CommandAgent):
         try:
             while not pipes.exited.is_set():
                 pipes.changed.clear()
-                text, _, last_line = _printed(pipes).rpartition("\n")
-                waits = last_line.strip() == self._prompt
+                waits = _text(pipes.stdout.data[-_TAIL:]).rpartition("\n")[2].strip() == self._prompt
                 with suppress(TimeoutError):
                     await asyncio.wait_for(pipes.changed.wait(), _QUIET_SECONDS if waits else None)
                 if waits and not pipes.changed.is_set():
+                    text = _text(pipes.stdout.data).rpartition("\n")[0]
                     pipes.stdout.data.clear()
                     return text.strip()
             await run_to_end(process, pipes)
@@ -59,9 +60,9 @@ class TerminalChat(CommandAgent):
                 )
             )
         except (AgentError, asyncio.CancelledError):
-            conversation.partial_text = _printed(pipes)[-2000:].strip() or None
+            conversation.partial_text = _text(pipes.stdout.data[-_TAIL:]).strip() or None
             raise
 
 
-def _printed(pipes: Pipes) -> str:
-    return clean_text(_COLOURS.sub("", pipes.stdout.data.decode(errors="replace"))).rstrip()
+def _text(printed: bytearray) -> str:
+    return clean_text(_COLOURS.sub("", printed.decode(errors="replace"))).rstrip()

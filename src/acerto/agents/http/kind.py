@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from acerto.agents.agent import AgentKind
-from acerto.agents.command import scripts_in
 from acerto.agents.http.settings import HttpTarget, RequestSettings, Server
+from acerto.agents.programs import scripts_in
 from acerto.model.message import Message, say
 from acerto.runtime.resources import Resources
 from acerto.suite.spec.kinds import SuiteContext

@@ -9,8 +9,8 @@ from contextlib import suppress
 import aiohttp
 from yarl import URL
 
-from acerto.agents.command import find_program
 from acerto.agents.http.settings import Server
+from acerto.agents.programs import find_program
 from acerto.model.errors import UsageError
 from acerto.model.message import Message, joined, say
 from acerto.runtime.process_tree import end_tree

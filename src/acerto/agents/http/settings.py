@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from acerto.agents.body import BodyPaths, Condition
-from acerto.agents.command import Command
 from acerto.agents.http.presets import PRESETS
+from acerto.agents.programs import Command
 from acerto.suite.spec.base import PathText, Seconds, Spec, Text, UrlText
 
 Method = Literal["POST", "GET", "PUT", "PATCH", "DELETE"]
