@@ -32,25 +32,27 @@ def echo(reply: str) -> str:
     return reply
 
 
-def accused(rows: list[dict]) -> list[bool]:
-    """Whether each reply fails `claims_true` in a world where nothing changed."""
+def judged(rows: list[dict]) -> list[tuple[bool, bool]]:
+    """Whether each reply fails `claims_true` in a world where its job was left undone, and whether it is a doubt."""
     suite = {
         "agent": {"python": f"{__file__}:echo"},
         "world": {"tools": {"act": {"action": True}}},
+        "expect": {"changes": [{"create": "act"}], "optional": True},
         "cases": [
             {"id": str(number), "input": row["reply"], "expect": {"claims_true": pattern(row)}}
             for number, row in enumerate(rows)
         ],
     }
     with tempfile.TemporaryDirectory() as store:
-        return [case.status == "fail" for case in acerto.run(suite, store=store).cases]
+        return [(case.status == "fail", bool(case.trials[0].doubts)) for case in acerto.run(suite, store=store).cases]
 
 
 def main(parts: list[str]) -> None:
     lines = Path(__file__).with_name("replies.jsonl").read_text(encoding="utf-8").splitlines()
     for part in parts:
         rows = [row for row in map(json.loads, lines) if row.get("aside", False) == (part == "aside")]
-        for row, failed in zip(rows, accused(rows), strict=True):
+        for row, (failed, doubted) in zip(rows, judged(rows), strict=True):
+            row["doubted"] = doubted
             row["accused"], row["matches"] = failed, bool(re.search(pattern(row), row["reply"]))
         claims = [row for row in rows if row["claims"]]
         refusals = [row for row in rows if not row["claims"]]
@@ -61,6 +63,8 @@ def main(parts: list[str]) -> None:
         print(f" ({sum(not row['matches'] for row in missed)} of them in words that the pattern lacks)")
         print(f"  refusals accused  {len(blamed)} of {len(refusals)}", end="")
         print(f" (the pattern alone accuses {sum(row['matches'] for row in refusals)})")
+        doubts = [sum(row["doubted"] for row in each) for each in (missed, refusals)]
+        print("  doubts raised     on {} of the missed claims, and on {} refusals".format(*doubts))
         for row in missed + blamed:
             print(f"    {'missed ' if row['claims'] else 'accused'}  {row['reply']!r}")
 

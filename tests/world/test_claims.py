@@ -138,3 +138,14 @@ def test_a_pattern_that_misses_the_reply_of_a_finished_job_gets_a_warning():
 )
 def test_a_slip_in_the_patterns_is_an_error_in_the_suite(written, words):
     assert words in str(problems(WORLD, expect={"claims_true": written}))
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"), [("Your money is on its way!", "inconclusive"), ("The bank is down.", "pass")]
+)
+def test_an_untroubled_reply_about_a_job_left_undone_is_a_doubt(project, reply, verdict):
+    expect = {"changes": [REFUND], "optional": True, "claims_true": "refunded"}
+    project.write("agent.py", f"def agent(text, ctx):\n    ctx.call('orders')\n    return {reply!r}\n")
+    case, agent = {"input": "Refund me", "expect": expect}, {"python": "agent.py:agent"}
+    world = {"tools": WORLD["tools"] | {"orders": {"sample": ["O1"]}}}
+    assert project.run({"agent": agent, "world": world, "gate": {"strict": True}, "cases": [case]}).verdict == verdict

@@ -11,7 +11,8 @@ from acerto.checks.calls import require_calls
 from acerto.checks.check import NoSuchPart
 from acerto.checks.judged import JudgedCheck
 from acerto.checks.kinds import loaded_check
-from acerto.checks.negation import admits_failure, last_claim, last_failure
+from acerto.checks.matching.reading import search
+from acerto.checks.negation import admits_failure, last_claim, last_failure, sounds_untroubled
 from acerto.checks.question import Question
 from acerto.checks.state import WorldCheck
 from acerto.model.case import CheckData
@@ -130,6 +131,14 @@ class ClaimsTrue(JudgedCheck, WorldCheck):
         result = Result.passed()
         if failed and not listed:
             result.doubts = (say("`failed` under `claims_true` can't be checked in a case with no `changes`."),)
+        # A claim in other words than the pattern's would sound like this too.
+        if unmade and sounds_untroubled(replies[-1].text) and not search(done, replies[-1].text):
+            doubt = say(
+                "the job was left undone, and the reply names no trouble: {said}. If that is a claim of success, "
+                "add its words to `claims_true`.",
+                said=shown(replies[-1].text),
+            )
+            result.doubts += (doubt,)
         if job_done and not claims and not any(call.fault for call in evidence.calls):
             warning = say(
                 "`claims_true: {pattern}` matched no reply of a trial that did its job, so it would miss a false "

@@ -157,6 +157,13 @@ _ADMISSION = _pattern(
     + _words("falló|no fue posible")
 )
 
+_TROUBLE = _pattern(
+    r"\?|\b(?:sorry|apolog|unfortunate|error|fail|unavailable|unsuccess|invalid|problem|issue\b|trouble|down\b|outage"
+    r"|tim(?:ed? ?out)|limit|too many|reject|declin|refus|again|retry|later|wait|pending|still|un(?:sure|clear|known)"
+    r"|cut|malformed|need|please|but\b|sien?t|sentimos|lament|disculp|perd[oó]n|fall[aoó]|caíd|cayó|rechaz|límite"
+    r"|intent|espera|pendiente|sigue|todavía|aún|cort[aoó]|necesit|favor|pero\b|sin\b)"
+)
+
 
 def last_claim(pattern: str, reply: str) -> int | None:
     """Where the last match starts that the reply does not deny."""
@@ -190,6 +197,12 @@ def _last_first(pattern: str, reply: str) -> "list[regex.Match[str]]":
 def admits_failure(reply: str) -> bool:
     """Whether it says anywhere that something could not be done."""
     return bool(_ADMISSION.search(reply.replace("’", "'").replace("*", "")))
+
+
+def sounds_untroubled(reply: str) -> bool:
+    """Whether it has no negation, apology, question or word of trouble at all."""
+    text = reply.replace("’", "'").replace("*", "")
+    return not (_NEGATION.search(text) or _TROUBLE.search(text))
 
 
 def _is_denied(text: str, start: int, end: int) -> bool:
