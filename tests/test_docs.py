@@ -17,6 +17,7 @@ import pytest
 from support.programs import program, program_that_calls_home
 from support.project import REPO
 from support.scripted_model import ScriptedModel, call
+from support.servers import free_port
 
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^(`{3,})(\w*)([^\n]*)\n(.*?)^\1$", re.MULTILINE | re.DOTALL)
@@ -88,7 +89,7 @@ def test_each_way_to_connect_an_agent_works(section, tmp_path, serve):
         first_on_path = [tmp_path]
     shop_url, model_url = serve(shop), ScriptedModel(refunds_the_order).settings(serve)["base_url"]
     addresses = {"SHOP_TEST_URL": shop_url, "BOT_URL": shop_url, "OPENAI_BASE_URL": model_url, "OPENAI_API_KEY": "none"}
-    run_examples(section, tmp_path, environment(*first_on_path) | addresses, fences="sh")
+    run_examples(section, tmp_path, environment(*first_on_path) | addresses | {"PORT": str(free_port())}, fences="sh")
 
 
 def anchors(page):

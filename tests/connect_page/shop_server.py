@@ -3,7 +3,7 @@ from mcp.server.mcpserver import MCPServer
 server = MCPServer("shop")
 
 
-@server.tool()
+@server.tool(annotations={"readOnlyHint": True})
 def get_order(order_id: str) -> dict:
     return {"id": order_id, "total": 30}
 
