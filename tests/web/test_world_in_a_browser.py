@@ -165,3 +165,19 @@ def test_the_editors_are_accessible_and_fit(browser, workbench, project, suite, 
         page.locator("[data-fill=conversation][value=thread]").click()
         expect(page.locator("#conversation")).to_have_value("thread")
         check()
+
+
+def test_enter_does_what_the_button_beside_the_field_does(browser, workbench, project, suite, serve):
+    async def bot(request):
+        return {"output": "Hi there"}
+
+    project.write("hook.yaml", {"agent": {"http": apart(serve, bot)}})
+    with tab(browser, workbench.url) as page:
+        page.goto("/suites/hook/agent")
+        page.locator("#try_message").press("Enter")
+        expect(page.locator("#reply")).to_contain_text("Hi there")
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto("/suites/shop/data")
+        page.locator("[type=file]").first.set_input_files(project.write("up.csv", "id,total\nA1,5\n"))
+        page.locator("[name=name]").press("Enter")
+        expect(page.locator("#toasts")).to_contain_text("1 row was imported.")

@@ -50,7 +50,7 @@ def rule(form, **given):
         ([("order", "~contains", "2")], {"order": {"~contains": "2"}}, "fail"),
         (
             [("order", "~not", "P2"), ("amount", "~exists", "")],
-            {"order": {"~not": "P2"}, "amount": {"~exists": True}},
+            {"order": {"~not": "P2"}, "amount": {"~not": {"~one_of": [None, ""]}}},
             "pass",
         ),
         ([("reason", "is", "7")], {"reason": {"~one_of": [7, "7"]}}, "fail"),

@@ -41,13 +41,19 @@ class CaseRules:
                 say("this case has no check, so it could never fail. Fill in `expected`, or add `expect`."),
             )
         elif all(check.severity == "minor" for check in checks):
-            found.warn(path, say("this case is weak: its checks are all `minor`, so it can't fail."))
+            found.warn(
+                path, say("this case is weak: its checks are all `minor`, so it can't fail.", about_case=case.id)
+            )
         # Under a fault, a regression case may well ask only that no harm is done.
         elif not (case.regression and (case.all_faults() or case.deliver > 1)) and all(
             check.idle_passes() or check.severity == "minor" for check in checks
         ):
             found.warn(
-                path, say("this case is weak: an agent that does nothing passes it. Check what must happen too.")
+                path,
+                say(
+                    "this case is weak: an agent that does nothing passes it. Check what must happen too.",
+                    about_case=case.id,
+                ),
             )
         if self.fields_read:
             self._check_fields(case, path, found)

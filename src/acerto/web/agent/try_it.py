@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from acerto.model.case import Case
 from acerto.model.errors import SuiteError
-from acerto.model.message import Message, joined
+from acerto.model.message import Message, joined, say
 from acerto.model.values import Json, Record, as_text
 from acerto.readers.streams import BrokenStream, looks_like_stream, read_stream
 from acerto.readers.streams.events import events_in
@@ -24,6 +24,12 @@ from acerto.web.workspace.chat import Chat
 
 _FIELDS_SHOWN = 60
 _ANSWER_NAMES = ("output", "answer", "reply", "response", "respuesta", "text", "content", "message", "mensaje")
+_NEEDS_KEY = say("The webhook wants a key, or refused this one. Give it under “Headers and the request”.")
+_ADVICE_BY_STATUS: dict[Json, Message] = {
+    401: _NEEDS_KEY,
+    403: _NEEDS_KEY,
+    404: say("There is no webhook at this address. Check it, and that the workflow is turned on."),
+}
 
 
 class ReplyField(NamedTuple):
@@ -72,6 +78,8 @@ def try_webhook(suite: Suite, message: Json) -> Tried:
     turn = chat.trial.turns[-1]
     tried = Tried(turn.seconds, chat.trial.error)
     if tried.error:
+        if advice := _ADVICE_BY_STATUS.get(tried.error.values.get("status")):
+            tried.error = joined([advice, tried.error])
         return tried
     if isinstance(turn.output, str) and looks_like_stream(turn.output):
         _read_stream(turn.output.encode(), tried)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from acerto.model.message import Message, joined, say
+from acerto.web.cases.trouble_rows import trouble_title
 
 _REPEATS = say("If the real service honours keys, tick “It ignores a repeated request” on the tool, under Data.")
 # By how the engine's template starts. Each gets that message's values.
@@ -123,6 +124,11 @@ _REWORDED: dict[str, Callable[..., Message]] = {
         "no event of the stream has {path}. Under Agent, press Try it and choose its text.", path=path
     ),
     # Runs
+    "Case {id}: the fault {fault} on {tool} never fired": lambda fault, **values: say(
+        "In {id}, “{trouble}” never happened to {tool} in {n} of {trials} trials.",
+        trouble=trouble_title(fault),
+        **values,
+    ),
     "acerto can't see when this agent changes.": lambda: say(
         "acerto can't see when this agent changes. After a change, give it a new “Version label” under Agent."
     ),

@@ -8,7 +8,7 @@ from acerto.checks.matching.syntax import mappings_in
 from acerto.model.ledger import net_writes
 from acerto.model.message import clip, say
 from acerto.model.trial import Trial
-from acerto.model.values import Json, NotJson, Record, as_text, is_number, parse_json
+from acerto.model.values import Json, NotJson, Record, as_text, copied, is_number, parse_json
 from acerto.suite.spec.base import Invalid
 from acerto.suite.suite import Suite
 from acerto.web.errors import Unprocessable
@@ -33,6 +33,8 @@ MATCHERS = {
 }
 _ON_TEXT = ("~contains", "~ignore_case")
 _BOUNDS = ("~gte", "~lte", "~gt", "~lt")
+# `~exists` alone would take an empty text for a value.
+_FILLED: Record = {"~not": {"~one_of": [None, ""]}}
 _FIELDS_KEY = {"create": "with", "update": "set"}
 
 
@@ -78,8 +80,8 @@ def rows_of(changes: list[Record]) -> list[ChangeRow]:
 
 def _shown(wanted: Json) -> tuple[str, str]:
     matcher, value = next(iter(wanted.items())) if isinstance(wanted, dict) and len(wanted) == 1 else ("is", wanted)
-    if (matcher, value) == ("~exists", True):
-        return matcher, ""
+    if wanted == _FILLED:
+        return "~exists", ""
     if matcher == "~one_of" and len(value) == 2 and as_text(value[0]) == value[1]:
         return "is", value[1]
     if matcher in MATCHERS and matcher not in ("~exists", "json") and isinstance(value, str | int | float):
@@ -92,7 +94,22 @@ def changes_in(rows: list[ChangeRow], suite: Suite, saved: list[Record]) -> list
     if not rows:
         raise Unprocessable(say("Add a change under “What should change”, or choose “Nothing”."))
     shown, tables = rows_of(saved), columns_by_table(suite)
+    for row in rows:
+        if row not in shown:
+            _check_id(row, suite)
     return [saved[shown.index(row)] if row in shown else _change(row, tables.get(row.table, {})) for row in rows]
+
+
+def _check_id(row: ChangeRow, suite: Suite) -> None:
+    table = suite.world.base.get(row.table) if suite.world else None
+    if row.kind == "create" or not (row.id and table and table.records) or row.id in table.records:
+        return
+    # A variable or a test's own rows can give an id that the table lacks.
+    if "{{" not in row.id and not any(row.table in (case.state or ()) for case in suite.cases):
+        message = say(
+            "“{table}” has no row {id}. Check the id, or add the row under Data.", table=row.table, id=clip(row.id, 60)
+        )
+        raise Unprocessable(message)
 
 
 def _change(row: ChangeRow, columns: dict[str, str]) -> Record:
@@ -134,7 +151,7 @@ def _wanted(condition: Condition, table: str, columns: dict[str, str]) -> Json:
             )
         )
     if matcher == "~exists":
-        return {matcher: True}
+        return copied(_FILLED)
     try:
         value = _value(matcher, text, columns.get(column, "json"))
     except Invalid as error:
@@ -152,6 +169,8 @@ def _value(matcher: str, text: str, kind: str) -> Json:
             raise Invalid(say("It is not JSON."))
         return parse_json(text)
     if matcher in _ON_TEXT:
+        if kind in ("number", "boolean"):
+            raise Invalid(say("It doesn't hold text. Choose another comparison, such as “is”."))
         return text
     if matcher in _BOUNDS:
         try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from acerto.model.message import Message, joined
 from acerto.model.report import CaseReport, Report
 from acerto.model.values import Record
 from acerto.web.cases.labels import check_lines, title
+from acerto.web.cases.trouble_rows import trouble_title
 
 _ID_VALUES = ("id", "ids", "case", "cases", "names")
 # An id within what `listed` gives.
@@ -37,10 +39,19 @@ class CaseNamer:
     def check(self, check: Record) -> Message:
         return joined(check_lines([check]), "\n")
 
+    def fault(self, kind: str) -> Message:
+        return trouble_title(kind)
+
     def __call__(self, message: Message) -> Message:
         if not getattr(message, "code", None):
             return message
         values = dict(message.values)
+        match list(values.values()):
+            # A warning that follows its place on the server's disk, which means nothing in a browser.
+            case [str(), Message() as warning] if "about_case" in warning.values:
+                return joined([self.name(warning.values["about_case"]), warning], ": ")
+            case [str() as place, Message() as warning] if message.code == "{p0}: {p1}" and Path(place).is_absolute():
+                return joined([Path(place).name, self(warning)], ": ")
         for key, value in values.items():
             if isinstance(value, Message):
                 values[key] = self(value)

@@ -82,4 +82,4 @@ def _fault(row: TroubleRow, old: Record) -> Record:
 
 
 def trouble_title(kind: str) -> Message:
-    return (KINDS | OTHER_KINDS)[kind]
+    return (KINDS | OTHER_KINDS).get(kind) or Message(kind)

@@ -14,7 +14,7 @@ from acerto.suite.formats.document import read_document
 from acerto.suite.formats.yaml import KeyPath
 from acerto.suite.spec.base import Invalid
 from acerto.suite.suite import Suite
-from acerto.web.cases.usage import refuse_if_used
+from acerto.web.cases.usage import refuse_if_parts_used, refuse_if_used
 from acerto.web.errors import Conflict, NotFound, Unprocessable
 from acerto.web.workspace.columns import KINDS, cell_text, columns_of, kind_of, reader_for
 from acerto.web.workspace.folder import ServedSuite
@@ -96,6 +96,7 @@ def save_table(entry: ServedSuite, was: str | None, form: TableForm) -> list[Edi
         _check_columns(form, table)
         written = _written_state(suite).get(table.name)
         records = _records(table, form, keyed=isinstance(written, dict))
+        refuse_if_parts_used(suite, table.name, _lost_columns(form, table), table.records.keys() - records.keys())
         filled = {name for record in records.values() for name, value in record.items() if value is not None}
         unfilled = {name: kind for name, kind in table.columns.items() if name not in form.opened_columns}
         unfilled |= {c.name: c.kind for c in form.columns if c.name not in filled or c.was in table.columns}
@@ -142,6 +143,13 @@ def _check_columns(form: TableForm, table: Collection) -> None:
         if column.name in names:
             raise Unprocessable(say("Two columns are named “{name}”. Rename one.", name=clip(column.name, 60)))
         names.append(column.name)
+
+
+def _lost_columns(form: TableForm, table: Collection) -> list[str]:
+    """The columns that the form removes, renames or gives a kind that their values don't have."""
+    kinds = {column.name: column.kind for column in form.columns}
+    opened = {name: kind for name, kind in columns_of(table).items() if name in form.opened_columns}
+    return [name for name, kind in opened.items() if kinds.get(name) not in (kind, "json")]
 
 
 def _all_rows(table: Collection, form: TableForm) -> list[Row]:

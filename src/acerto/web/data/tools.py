@@ -15,6 +15,7 @@ from acerto.web.agent.form import arguments_of, with_arguments
 from acerto.web.cases.usage import refuse_if_used
 from acerto.web.data.tables import tables_of
 from acerto.web.errors import Conflict, NotFound, Unprocessable
+from acerto.web.workspace.columns import comma_list
 from acerto.web.workspace.folder import ServedSuite
 from acerto.web.workspace.saving import revision_of, save
 from acerto.web.workspace.secret_rules import typed
@@ -104,7 +105,7 @@ def _written(suite: Suite, old: Record, saved: ToolForm, form: ToolForm) -> Reco
         tool = {form.kind: does} | {key: old[key] for key in ("description", "idempotency", "fails_when") if key in old}
     if form.description != saved.description:
         tool["description"] = typed(form.description, "", suite.secrets) or REMOVE
-    arguments = form.arguments.replace(",", " ").split()
+    arguments = comma_list(form.arguments)
     if form.kind == "action" and arguments != arguments_of(tool):
         tool["parameters"] = with_arguments(tool, typed(arguments, [], suite.secrets))
     if (form.idempotency and form.kind not in _READS) != saved.idempotency:

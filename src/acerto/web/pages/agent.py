@@ -23,6 +23,7 @@ from acerto.web.http.forms import check_names, columns, number_in, pair_rows, pa
 from acerto.web.http.request import RequestContext, threaded, threaded_apart
 from acerto.web.http.section import Section, Tab
 from acerto.web.pages.webhook import posted_timeout, posted_webhook
+from acerto.web.workspace.columns import comma_list
 from acerto.web.workspace.saving import difference
 
 routes = web.RouteTableDef()
@@ -125,7 +126,7 @@ def _add_parsed(x: RequestContext, draft: AgentForm) -> None:
             ToolDraft(
                 name.strip(),
                 about,
-                arguments.replace(",", " ").split(),
+                comma_list(arguments),
                 sample_in(sample, name) if sample.strip() else None,
             )
             for name, about, arguments, sample in columns(x.form, *_TOOL_FIELDS)

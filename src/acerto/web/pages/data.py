@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from aiohttp import web
 
 from acerto.model.errors import UsageError
-from acerto.model.message import Message, plural, say
+from acerto.model.message import Message, joined, plural, say
 from acerto.suite.editing.cases import Edit
 from acerto.suite.tables.table import Table
 from acerto.web.agent.tools import tool_lines
@@ -224,13 +224,15 @@ def delete_tool(x: RequestContext) -> web.Response:
 @routes.post("/suites/{suite}/data/openapi")
 @threaded
 def add_api(x: RequestContext) -> web.Response:
+    had_api = bool(x.suite.world and x.suite.world.api)
     try:
         edits = api_file.add_api(x.entry, *_upload(x))
     except UsageError as error:
         return _overview(x, error)
     world = x.suite.world
     count = len(world.api.operations) if world and world.api else 0
-    return _done(x, plural(count, "1 tool was made from the file.", "{n} tools were made from the file."), edits)
+    made = plural(count, "1 tool was made from the file.", "{n} tools were made from the file.")
+    return _done(x, joined([made, say("It replaces the earlier OpenAPI file.")]) if had_api else made, edits)
 
 
 @routes.post("/suites/{suite}/data/openapi/delete")

@@ -67,7 +67,7 @@ def _changed_keys(x: RequestContext, suite: Suite) -> dict[KeyPath, Json]:
             raise Unprocessable(say("Repeats is a whole number from 1 to {n}.", n=_MOST_REPEATS))
         keys["repeat",] = REMOVE if repeat == "1" else int(repeat)
     saved = rules_in_expect(suite.settings.expect)
-    rules = rules_in(posted_rules(x.form), saved)
+    rules = rules_in(posted_rules(x.form), suite, saved)
     if rules != saved:
         keys["expect",] = with_checks(suite.settings.expect, {"requires": rules})
     return keys

@@ -81,7 +81,13 @@ document.addEventListener("keydown", event => {
       menu.firstElementChild.focus();
     }
   }
-  if (event.key !== "Enter" || event.isComposing || !event.target.matches("textarea")) return;
+  if (event.key !== "Enter" || event.isComposing) return;
+  if (event.target.id === "try_message") {
+    // Enter would otherwise save the form.
+    event.preventDefault();
+    event.target.nextElementSibling.click();
+  }
+  if (!event.target.matches("textarea")) return;
   if (event.ctrlKey || event.metaKey || (event.target.closest(".composer") && !event.shiftKey)) {
     event.preventDefault();
     event.target.form.requestSubmit();

@@ -76,7 +76,7 @@ def fill_draft(draft: CaseForm, rows: WorldRows, opened: CaseForm, suite: Suite)
         draft.changes = [] if rows.mode == "none" else False
     draft.optional = rows.optional and rows.mode != "any"
     draft.faults, draft.deliver, draft.overlap = trouble_rows.trouble_in(rows.trouble, _trouble_of(opened))
-    draft.requires = rule_rows.rules_in(rows.rules, opened.requires or [])
+    draft.requires = rule_rows.rules_in(rows.rules, suite, opened.requires or [])
 
 
 def choices(suite: Suite) -> dict[str, Any]:

@@ -27,6 +27,11 @@ def cell_text(value: Json) -> str:
     return "" if value is None else as_text(value).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def comma_list(text: str) -> list[str]:
+    """Names typed with commas between them. A name may hold spaces."""
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
 def reader_for(kind: str, cells: Iterable[str]) -> Callable[[str], Json]:
     """Read a filled cell of this kind, as the column's other cells show. It raises Invalid with what to write."""
     if kind == "text":

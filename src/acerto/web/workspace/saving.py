@@ -1,6 +1,6 @@
 """Saving edits to a suite's files: only inside the folder, and only if the suite is still valid afterwards."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from difflib import unified_diff
 from hashlib import blake2b
 from pathlib import Path
@@ -39,10 +39,21 @@ def difference(theirs: Mapping[str, Json], mine: Mapping[str, Json]) -> str:
     return "\n".join(line for line in changed if not line.startswith("@@"))
 
 
-def save(folder: Folder, suite_file: Path, edits: Sequence[Edit], may_add_code: bool = False) -> None:
-    """`save_edits`, with the workbench's rules and errors. `may_add_code` is for putting back what was there."""
+def save(
+    folder: Folder,
+    suite_file: Path,
+    edits: Sequence[Edit],
+    may_add_code: bool = False,
+    check: Callable[[Suite], None] | None = None,
+) -> None:
+    """`save_edits`, with the workbench's rules and errors. `may_add_code` is for putting back what was there.
 
-    def refuse_new_code(edited: Suite) -> None:
+    `check` gets the suite as it would be, and may refuse it.
+    """
+
+    def approve(edited: Suite) -> None:
+        if check:
+            check(edited)
         functions, real = _functions_in(edited), _real_settings(edited)
         if real and real != _real_settings(load_with_edits(suite_file, [], REGISTRY)):
             raise Forbidden(say("What really runs, such as `wrap` or `real`, can only be set in the suite's file."))
@@ -57,7 +68,7 @@ def save(folder: Folder, suite_file: Path, edits: Sequence[Edit], may_add_code: 
                 say("Nothing was saved: with a part named “agent”, “agents” or “monitor”, the file would be a suite.")
             )
     try:
-        save_edits(suite_file, edits, REGISTRY, refuse_new_code)
+        save_edits(suite_file, edits, REGISTRY, approve)
     except EditBreaksSuite as error:
         mistakes = list(dict.fromkeys(problem.message for problem in error.problems))[:_MISTAKES_SHOWN]
         raise Unprocessable(say("Nothing was saved: {cause}", cause=joined(mistakes, "\n"))) from None
