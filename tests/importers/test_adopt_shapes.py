@@ -154,3 +154,31 @@ def test_args_go_to_a_function_too_and_a_wrong_one_is_named(project):
     )
     with pytest.raises(UsageError, match="unexpected keyword argument 'shp'"):
         project.run({"agent": {"python": "bot.py:reply", "args": {"shp": "Olla"}}, "cases": cases})
+
+
+def test_a_services_unmarked_read_is_pointed_out_and_can_be_named(project):
+    server = """
+        import json, sys
+        for message in filter(lambda each: "id" in each, map(json.loads, sys.stdin)):
+            tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("get_total", "refund")]
+            result = {"tools": tools, "content": [{"type": "text", "text": '{"total": 30}'}]}
+            print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+    """
+    bot = """
+        import asyncio
+
+        async def reply(text, ctx):
+            async def refund():
+                await ctx.acall("refund", amount=(await ctx.acall("get_total"))["total"])
+
+            async with asyncio.TaskGroup() as group:
+                group.create_task(refund())
+            return "Done"
+    """
+    project.write("server.py", server)
+    project.write("bot.py", bot)
+    adopt = ("adopt", "bot:reply", "--say", "Refund it", "--mcp", f"'{sys.executable}' server.py")
+    broke = project.cli(*adopt)
+    assert broke.code == 3 and "KeyError: 'total'" in broke.out and "add `--reads get_total`" in broke.out
+    assert project.cli(*adopt, "--reads", "get_total").code == 0
+    assert written(project)["cases"][0]["expect"][1] == {"changes": [{"create": "refund", "with": {"amount": 30}}]}

@@ -99,6 +99,9 @@ class ToolTimeout(ToolError):
 
 def describe(error: BaseException) -> str:
     """An exception from someone else's code as one line."""
+    # A task group's own text says only that something in it failed.
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
     try:
         text = str(error)
     except Exception:

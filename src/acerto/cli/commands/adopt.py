@@ -41,6 +41,9 @@ _SUITE = Path("suite.yaml")
 @click.option(
     "--mcp", multiple=True, metavar="COMMAND", help="An MCP server that the agent starts, likewise. Repeatable."
 )
+@click.option(
+    "--reads", multiple=True, metavar="NAME", help="An MCP tool or a POST that only reads, and may run. Repeatable."
+)
 @click.option("--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Time for each message.")
 def command(
     target: tuple[str, ...],
@@ -53,6 +56,7 @@ def command(
     server: str | None,
     hosts: tuple[str, ...],
     mcp: tuple[str, ...],
+    reads: tuple[str, ...],
     timeout: float | None,
 ) -> int:
     """Write suite.yaml for an agent that you already have.
@@ -89,6 +93,7 @@ def command(
         _words("--server", server) if server else None,
         hosts,
         tuple(_words("--mcp", each) for each in mcp),
+        reads,
     )
     names = {name.strip() for each in real for name in each.split(",")}
     all_real = "all" in names
@@ -143,7 +148,10 @@ def _real_tools(target: "Target", named: set[str]) -> set[str]:
     if target.unreplaceable:
         _ask_to_go_on(target.unreplaceable)
     if unknown := sorted(named - set(known)):
-        raise UsageError(f"The agent has no tool `{unknown[0]}`. {nearest(unknown[0], known)}")
+        advice = (
+            "For a service's tool that only reads, use `--reads`." if target.services else nearest(unknown[0], known)
+        )
+        raise UsageError(f"The agent has no tool `{unknown[0]}`. {advice}")
     real = set(named)
     for tool in target.tools:
         if tool.hosted and tool.name not in named:
@@ -155,6 +163,7 @@ def _real_tools(target: "Target", named: set[str]) -> set[str]:
 
 
 def _finish(adoption: "Adoption", screen: "Screen") -> int:
+    from acerto.agents.frameworks.agent import seems_to_read
     from acerto.report.terminal import print_exchange
     from acerto.runner.open_suite import open_suite
     from acerto.suite.formats.writing import write_file
@@ -184,6 +193,9 @@ def _finish(adoption: "Adoption", screen: "Screen") -> int:
     notes += dict.fromkeys(doubt for trial in trials for doubt in trial.doubts)
     if (tools or services) and not any(trial.calls for trial in trials):
         notes.append("The agent made no call, so there is nothing to explore. Use a message that makes it act.")
+    recorded = {call.tool for trial in trials for call in trial.calls if call.writes} - {tool.name for tool in tools}
+    for name in sorted(filter(seems_to_read, recorded)):
+        notes.append(f"{name} was taken for a write. If it only reads, add `--reads {shlex.quote(name)}`.")
     if any(call.tool in simulated for trial in trials for call in trial.calls):
         notes.append('A simulated tool answers {"ok": true}. If the agent needs a real reply, use `--real NAME`.')
     for note in notes:

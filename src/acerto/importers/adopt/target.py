@@ -62,6 +62,7 @@ class Hints:
     server: list[str] | None = None
     hosts: tuple[str, ...] = ()
     mcp: tuple[list[str], ...] = ()
+    reads: tuple[str, ...] = ()
 
     def allow_only(self, kind: str, *names: str) -> None:
         for name, value in vars(self).items():
@@ -101,15 +102,15 @@ def risk_of_importing(words: tuple[str, ...]) -> str | None:
 def inspect_target(words: tuple[str, ...], hints: Hints) -> Target:
     """`words` are a reference, a URL or a command. It imports a Python agent, and does not run it."""
     if _is_command(words):
-        hints.allow_only("a command", "input_prompt", "hosts", "mcp")
+        hints.allow_only("a command", "input_prompt", "hosts", "mcp", "reads")
         found = Target({"command": list(words)} | ({"input_prompt": hints.input_prompt} if hints.input_prompt else {}))
         found.unreplaceable = "acerto can't replace a program's tools. Name its backends with `--host` or `--mcp`."
     elif is_url(words[0]):
         found = _url_target(words[0], hints)
     else:
-        hints.allow_only("a Python agent", "tools", "context", "args", "hosts", "mcp")
+        hints.allow_only("a Python agent", "tools", "context", "args", "hosts", "mcp", "reads")
         found = _python_target(words[0], hints)
-    found.services, found.hosts = services_for(hints.hosts, hints.mcp)
+    found.services, found.hosts = services_for(hints.hosts, hints.mcp, hints.reads)
     if found.services and found.unreplaceable:
         found.unreplaceable = None
         found.notes.append("Whatever the agent does outside these tools and services is real, and is not seen.")
@@ -118,7 +119,7 @@ def inspect_target(words: tuple[str, ...], hints: Hints) -> Target:
 
 def _url_target(url: str, hints: Hints) -> Target:
     if hints.server:
-        hints.allow_only("a URL", "server", "hosts", "mcp")
+        hints.allow_only("a URL", "server", "hosts", "mcp", "reads")
     else:
         hints.allow_only("a URL without `--server`")
     is_n8n_chat = _N8N_CHAT.search(url)
