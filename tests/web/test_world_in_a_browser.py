@@ -98,6 +98,7 @@ def test_a_duplicate_after_a_lost_reply_blocks_the_version(browser, workbench, p
         press("Activar el monitor")
         expect(page.locator("#toasts")).to_contain_text("El monitor está activado.")
 
+    assert "\n  tools:\n    ver_pedido: {get: pedidos}\n" in (project / "tienda/suite.yaml").read_text()
     assert project.cli("check", "tienda/suite.yaml", "--strict").code == 0
     ran = project.cli("run", "tienda/suite.yaml")
     assert (ran.code, "reembolsos R2 is a duplicate" in ran.text) == (1, True)

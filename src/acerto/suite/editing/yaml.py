@@ -6,6 +6,7 @@ import re
 from acerto.model.values import Json
 from acerto.suite.formats.yaml import scalar
 
+_GROWING = ("world", "tools", "columns")
 _SHORT = 80
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _PLAIN = re.compile(r"[\w$/(¿¡][^\n\t#]*(?<![\s:])")
@@ -40,6 +41,9 @@ def block(value: Json, indent: int = 0) -> str:
 
 def entry(key: str | None, value: Json, indent: int, spread: bool = False) -> str:
     """`key: value`, or `- value` for no key. `spread` gives even a short mapping a line for each key."""
+    # What starts on one line stays there, however much is added to it later.
+    spread |= key in _GROWING and isinstance(value, dict)
+    spread |= indent == 0 and key is not None and isinstance(value, list) and all(isinstance(v, dict) for v in value)
     return ("-" if key is None else f"{flow(key)}:") + after_head(value, indent, key is None, spread)
 
 

@@ -20,6 +20,11 @@ _REWORDED: dict[str, Callable[..., Message]] = {
         "that measure it.",
         judge=judge,
     ),
+    "`{name}` takes ({parameters}), and can't be called": lambda name, cause, **_: say(
+        "The agent's function, {name}, can't be called: {cause}. Pass this on to whoever set the agent up.",
+        name=name,
+        cause=cause,
+    ),
     "This run has not finished. If": lambda: say("This run has not finished."),
     "No trial made a call to the world.": lambda: say(
         "No test reached the simulated tools. If one should have, check that the agent uses them."
