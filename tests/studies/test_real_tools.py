@@ -274,3 +274,17 @@ def test_a_repeated_event_is_not_held_against_writes_to_a_context_that_starts_an
         assert [finding.cause for finding in result.findings] == causes
     assert [cell.status for cell in result.grid if cell.tool is None] == ["not_tried"]
     assert "A repeated event was not tried" in str(result.warnings)
+
+
+def test_a_model_that_slips_in_the_first_clean_run_is_still_explored(project, serve):
+    def script(asked):
+        slips = len(model.asked) == 1
+        return "Done." if slips or asked.results else call("create_listing", account="A1", price=15)
+
+    model = ScriptedModel(script)
+    project.write("prompt.md", "Publish it.")
+    cases = [{"id": "publish", "input": "A mug", "expect": {"changes": PUBLISHED}}]
+    result = explored(shop(project, "pass", cases, agent={"prompt": "prompt.md", **model.settings(serve)}), depth=1)
+    assert (result.explored, result.skipped) == (["publish"], [])
+    assert [finding.cause for finding in result.findings] == ["repeated_event"]
+    assert "It fails at times with no added trouble, in: publish." in result.warnings
