@@ -191,7 +191,7 @@ def _finish(adoption: "Adoption", screen: "Screen") -> int:
     if target.unreplaceable and tools:
         notes.append(f"{target.unreplaceable} The suite can't see what it leaves out.")
     notes += dict.fromkeys(doubt for trial in trials for doubt in trial.doubts)
-    if (tools or services) and not any(trial.calls for trial in trials):
+    if (tools or services) and all(trial.answered and not trial.calls for trial in trials):
         notes.append("The agent made no call, so there is nothing to explore. Use a message that makes it act.")
     recorded = {call.tool for trial in trials for call in trial.calls if call.writes} - {tool.name for tool in tools}
     for name in sorted(filter(seems_to_read, recorded)):
