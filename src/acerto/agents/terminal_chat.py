@@ -6,7 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from acerto.agents.agent import Conversation
-from acerto.agents.command import CommandAgent, CommandKind, run_to_end
+from acerto.agents.body import BodyPaths
+from acerto.agents.command_agent import CommandAgent, run_to_end
 from acerto.agents.reply import json_or_text
 from acerto.model.errors import AgentError
 from acerto.model.message import say
@@ -20,9 +21,9 @@ _TAIL = 4000
 
 
 class TerminalChat(CommandAgent):
-    def __init__(self, spec: CommandKind, program: str, resources: Resources) -> None:
-        super().__init__(spec, program, resources)
-        self._prompt = str(spec.input_prompt).strip()
+    def __init__(self, spec: BodyPaths, argv: list[str], prompt: str, resources: Resources) -> None:
+        super().__init__(spec, argv, resources)
+        self._prompt = prompt.strip()
         self._env["PYTHONUNBUFFERED"] = "1"
 
     async def reply(self, input: Json, conversation: Conversation) -> Json:
