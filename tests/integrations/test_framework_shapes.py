@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from acerto.suite.source import read_source
 from support.programs import program_that_calls_home
 from support.project import REPO
@@ -110,3 +112,30 @@ def test_a_version_that_acerto_cannot_run_is_named(project):
     project.write("old.py", "from google.adk.agents.base_agent import BaseAgent\nagent = BaseAgent()")
     ran = project.cli("adopt", "old.py", "--say", "Hi", env={"PYTHONPATH": str(project / "lib")})
     assert ran.code == 2 and "can't run an agent of google-adk 0.3.0" in ran.text
+
+
+BOOKS = """
+    from langchain_core.runnables import RunnableConfig
+    from langchain_core.tools import tool
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.types import interrupt
+
+    @tool
+    def book(user: str) -> str:
+        "Book it."
+
+    def work(state, config: RunnableConfig):
+        if interrupt("Book it?"):
+            book.invoke({"user": config["configurable"]["user_id"]})
+        return {"messages": [("ai", "Booked.")]}
+
+    graph = StateGraph(MessagesState).add_node(work).add_edge(START, "work").compile()
+"""
+
+
+@pytest.mark.parametrize("environment", ["ACERTO_TEST_FRAMEWORKS", "ACERTO_TEST_LANGGRAPH_0"])
+def test_a_graph_gets_configurable_values_pauses_and_answers_in_text(project, environment):
+    project.write("books.py", BOOKS)
+    ran = acerto_in(environment, project, "adopt", "books.py:graph", "--say", "Hi", "--context", '{"user_id": "U1"}')
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert "book(user=U1)" in ran.stdout and 'said   "Booked."' in ran.stdout

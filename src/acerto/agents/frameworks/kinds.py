@@ -37,6 +37,20 @@ def _known_base(agent: object) -> str | None:
     return next((name for name in names if name in FRAMEWORKS), None)
 
 
+def too_old(package: str, cause: str) -> UsageError:
+    from importlib.metadata import version
+
+    return UsageError(
+        say(
+            "acerto can't run an agent of {package} {version}: {cause}. Upgrade {package}, or name a function "
+            "that runs the agent, and `wrap` its tools.",
+            package=package,
+            version=version(package),
+            cause=cause,
+        )
+    )
+
+
 def framework_of(agent: object) -> "Framework | None":
     base = _known_base(agent)
     if base is None:
@@ -44,18 +58,8 @@ def framework_of(agent: object) -> "Framework | None":
     try:
         framework = FRAMEWORKS[base]
     except ImportError as error:
-        from importlib.metadata import version
-
         package = next(name for start, name in _PACKAGES.items() if base.startswith(start))
-        raise UsageError(
-            say(
-                "acerto can't run an agent of {package} {version}: {cause}. Upgrade {package}, or name a function "
-                "that runs the agent, and `wrap` its tools.",
-                package=package,
-                version=version(package),
-                cause=str(error),
-            )
-        ) from None
+        raise too_old(package, str(error)) from None
     return framework(agent)
 
 

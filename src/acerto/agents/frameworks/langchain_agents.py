@@ -24,6 +24,7 @@ from acerto.agents.frameworks.framework import (
     subclasses,
     unvisited,
 )
+from acerto.agents.frameworks.kinds import too_old
 from acerto.agents.own_tools.router import OwnCall
 from acerto.model.errors import AgentError, ToolError
 from acerto.model.message import listed, say
@@ -161,11 +162,30 @@ def _answer_to(interrupt: Any, chat: Chat) -> Any:
     return decision if requests else approved
 
 
+def _id_of(interrupt: Any) -> Any:
+    """LangGraph 0.6 renamed it."""
+    return interrupt.id if hasattr(interrupt, "id") else interrupt.interrupt_id
+
+
+def _text_of(message: Any) -> str:
+    """In LangChain 0.3, `text` is a method."""
+    return str(message.text if isinstance(message.text, str) else message.text())
+
+
+def _context_argument(graph: Any, context: Any) -> dict[str, Any]:
+    """Before LangGraph 0.6, a graph had only `configurable`."""
+    if hasattr(graph, "context_schema"):
+        return {"context": context}
+    if not isinstance(context, dict | None):
+        raise too_old("langgraph", say("its `context` can only be a dict"))
+    return {}
+
+
 def _last_reply(messages: list[Any]) -> str:
     last = convert_to_messages(messages[-1:])
     if not last or isinstance(last[0], HumanMessage):
         raise AgentError(say("the agent ended its turn with no message."))
-    return str(last[0].text)
+    return _text_of(last[0])
 
 
 class LangChain(Framework):
@@ -173,6 +193,8 @@ class LangChain(Framework):
 
     def __init__(self, agent: Any) -> None:
         super().__init__(agent if isinstance(agent, Runnable) else agent.compile())
+        if hasattr(self.agent, "checkpointer") and "interrupts" not in _langgraph("types").StateSnapshot._fields:
+            raise too_old("langgraph", say("it takes {version} or newer", version="0.4"))
 
     def parts(self) -> Iterator[Any]:
         waiting, seen = [self.agent], set[int]()
@@ -189,7 +211,10 @@ class LangChain(Framework):
 
     async def reply(self, input: Json, chat: Chat) -> Any:
         session = chat.trial.conversation.session_id
-        config = {"callbacks": [_UsageCounter(chat)], "configurable": {"thread_id": session, "session_id": session}}
+        # Many agents read their user from `configurable`, which is older than `context`.
+        given = chat.context if isinstance(chat.context, dict) else {}
+        configurable = given | {"thread_id": session, "session_id": session}
+        config = {"callbacks": [_UsageCounter(chat)], "configurable": configurable}
         if hasattr(self.agent, "checkpointer"):
             return await self._graph_reply(input, chat, config)
         return await self._chain_reply(input, chat, config)
@@ -211,10 +236,10 @@ class LangChain(Framework):
             earlier = (await graph.aget_state(config)).values.get("messages", []) if replaces else []
             request = {"messages": [*earlier, HumanMessage(as_text(input))]}
         while True:
-            result = await graph.ainvoke(request, config, context=chat.context)
+            result = await graph.ainvoke(request, config, **_context_argument(graph, chat.context))
             state = await graph.aget_state(config)
             if state.interrupts:
-                request = _langgraph("types").Command(resume={i.id: _answer_to(i, chat) for i in state.interrupts})
+                request = _langgraph("types").Command(resume={_id_of(i): _answer_to(i, chat) for i in state.interrupts})
             elif not state.next:
                 break
             elif chat.approves(list(state.next)):
@@ -232,7 +257,7 @@ class LangChain(Framework):
         result = await self.agent.ainvoke(self._chain_input(input, history, said), config)
         if isinstance(result, dict) and "output" in result:
             result = result["output"]
-        output = str(result.text) if isinstance(result, BaseMessage) else result
+        output = _text_of(result) if isinstance(result, BaseMessage) else result
         chat.history = [*history, said, AIMessage(as_text(as_json(output)))]
         return output
 
