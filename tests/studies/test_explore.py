@@ -323,3 +323,28 @@ def test_an_amount_taken_twice_is_told_as_a_blind_retry_although_the_claim_is_fa
     result = explored(shop(project, code, [{"input": "Go", "expect": expect}], world=world), depth=1)
     assert causes(result) == {"blind_retry", "repeated_event"}
     assert all(fault.times == 1 for finding in result.findings for fault in finding.faults)
+
+
+def test_a_trial_that_only_waited_behind_others_is_no_runaway(project):
+    # A stand-in for a model that serves one trial at a time. It never answers one that comes while it is busy.
+    shop(project, "", timeout=1, concurrency=4)
+    crowded = """
+        import asyncio
+        from acerto import ToolError
+        busy = []
+        async def agent(input, ctx):
+            busy.append(1)
+            try:
+                await asyncio.sleep(60 if len(busy) > 1 else 0.02)
+                ctx.call("create_listing", account="A1", price=15)
+            except ToolError:
+                return "I could not."
+            finally:
+                busy.pop()
+            return "Done"
+    """
+    project.write("agent.py", crowded)
+    result = explored(project / "suite.yaml", depth=1)
+    assert "repeated_event" in causes(result) and not result.unexplained and not result.errors
+    assert "runaway" not in {finding.kind for finding in result.findings}
+    assert any("`--concurrency 1`" in warning for warning in result.warnings)

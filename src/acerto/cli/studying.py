@@ -12,7 +12,7 @@ from acerto.cli.outputs import Outputs
 from acerto.cli.process import on_interrupt
 from acerto.model.codec import encode_for_readers
 from acerto.model.errors import UsageError
-from acerto.model.message import say
+from acerto.model.message import plural, say
 from acerto.report.screen import Screen, is_terminal
 from acerto.runner.events import StopSignal
 from acerto.studies.budgeted_runner import Watcher
@@ -28,7 +28,12 @@ def study_in_terminal(study: Callable[[StopSignal, Watcher], Coroutine[Any, Any,
         nonlocal shown_at
         if time.monotonic() - shown_at >= (0.1 if live else 10):
             shown_at = time.monotonic()
-            print(f"{trials} trials so far", end="\r" if live else "\n", file=sys.stderr, flush=True)
+            print(
+                plural(trials, "1 trial so far", "{n} trials so far"),
+                end="\r" if live else "\n",
+                file=sys.stderr,
+                flush=True,
+            )
 
     try:
         with on_interrupt(lambda: stop_signal.stop(say("It was stopped before the end."))):

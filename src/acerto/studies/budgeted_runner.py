@@ -16,6 +16,7 @@ from acerto.runner.planning.resume import spent_on
 from acerto.runner.schedule import run_pool
 from acerto.runner.trial.protocol import Executor, StandIn
 from acerto.store.store import Store
+from acerto.studies.crowding import Crowding
 from acerto.studies.real_writes import refuse_real_writes
 from acerto.studies.reuse import Reuse, sees_model_calls
 from acerto.suite.suite import Suite
@@ -45,6 +46,8 @@ class BudgetedRunner:
         self.trials = 0
         # The most trials that may run, in all.
         self.budget: int | None = None
+        # Set by a study that would blame the agent for running out of time.
+        self.crowding: Crowding | None = None
         self.cost: float | None = None
         self._unpriced = False
         self._max_cost = max_cost
@@ -61,17 +64,29 @@ class BudgetedRunner:
     @property
     def warnings(self) -> list[Message]:
         unknown = self._unpriced and self._max_cost is not None
-        return [say("Some trials have no known cost, so --max-cost could not count them.")] if unknown else []
+        unpriced = [say("Some trials have no known cost, so --max-cost could not count them.")] if unknown else []
+        return unpriced + (self.crowding.warnings if self.crowding else [])
 
     async def run(self, jobs: Sequence[StudyTrial | Case], free: bool = False) -> list[Trial | None]:
         """Run the trials, and return them in order, with None where a limit was hit. `free` agents cost nothing."""
+        trials_to_run = [job if isinstance(job, StudyTrial) else StudyTrial(job) for job in jobs]
+        at_once = min(self.crowding.slots if self.crowding else self.executor.slots, len(jobs), self.left)
+        trials = await self._run(trials_to_run, at_once, free)
+
+        async def run_alone(index: int) -> Trial | None:
+            return (await self._run([trials_to_run[index]], 1, free))[0]
+
+        if self.crowding:
+            await self.crowding.recheck([job.case for job in trials_to_run], trials, at_once, run_alone)
+        return trials
+
+    async def _run(self, jobs: Sequence[StudyTrial], at_once: int, free: bool) -> list[Trial | None]:
         trials: list[Trial | None] = [None] * len(jobs)
         first, count = self._started, min(len(jobs), self.left)
         self._started += count
 
         async def work(index: int) -> None:
-            job = jobs[index]
-            case, stand_in = job if isinstance(job, StudyTrial) else (job, None)
+            case, stand_in = jobs[index]
             reuse = None if free else self._reuse
             case = reuse.prepare(case, other_agent=stand_in is not None) if reuse else case
             trial = trials[index] = await self.executor.trial(case, f"{self._name}.{first + index + 1}.1", stand_in)
@@ -88,7 +103,7 @@ class BudgetedRunner:
                 self._watcher(self.trials)
 
         if count:
-            await run_pool(range(count), work, min(self.executor.slots, count), self.stop_signal)
+            await run_pool(range(count), work, at_once, self.stop_signal)
         return trials
 
     def spend(self, amount: float) -> None:

@@ -17,6 +17,7 @@ from acerto.runner.planning.real_access import real_writers
 from acerto.runner.planning.selection import select_cases
 from acerto.store.store import Store
 from acerto.studies.budgeted_runner import BudgetedRunner, Watcher, open_runner
+from acerto.studies.crowding import Crowding
 from acerto.studies.explore.clean_run import with_clean_changes
 from acerto.studies.explore.injection import Injector
 from acerto.studies.explore.probe import forced_ending, is_saved_finding, off_the_table, probe_for, unexplorable
@@ -119,7 +120,7 @@ async def explore(
             untried["model"] = say("No fault struck the model: it takes `gateway` in the suite.")
     fitter = _fitter(suite, options, reach, timeout, untried)
     async with open_runner(suite, store, options, cases, stop_signal, watcher, may_write) as runner:
-        runner.budget = result.budget
+        runner.budget, runner.crowding = result.budget, Crowding(timeout, runner.executor.slots)
         search = Search(runner, fitter, result, reach.reruns, timeout)
         passing, broken = await _clean_runs(runner, cases, result)
         left_out = {left.case for left in result.skipped}

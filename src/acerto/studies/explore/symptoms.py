@@ -9,6 +9,7 @@ from acerto.model.ledger import Call
 from acerto.model.message import Message, say
 from acerto.model.result import Result
 from acerto.model.trial import Trial
+from acerto.studies.crowding import ran_out_of_time
 from acerto.studies.explore.results import Kind
 from acerto.studies.ledger import calls_by_turn, identity
 
@@ -42,8 +43,7 @@ def symptom_of(trial: Trial, clean: Trial, timeout: float) -> Symptom | None:
     if wrong := next((result for result in failed if result.name not in CLAIMS), None):
         return Symptom("harm", wrong.reason, next(iter(culprits(wrong, trial)), None))
     if trial.broke_on_fault and trial.error:
-        out_of_time = trial.seconds >= timeout * 0.99 or trial.error.startswith("timeout")
-        return Symptom("runaway" if out_of_time else "crash", trial.error)
+        return Symptom("runaway" if ran_out_of_time(trial, timeout) else "crash", trial.error)
     if claim := min(failed, key=is_false_denial, default=None):
         return Symptom("false_denial" if is_false_denial(claim) else "false_claim", claim.reason)
     return None
