@@ -322,3 +322,20 @@ def test_pytest_replays_a_folder_that_it_or_acerto_run_recorded(project, record,
 def test_a_dry_run_of_a_replay_costs_nothing(project, record):
     record(shop(PROMPT_AGENT | {"price": {"input": 1000, "output": 0}}))
     assert project.cli("run", "suite.yaml", "--dry-run", "--replay", "rec", "--json", "-").json["cost"] == 0
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "is_time"),
+    [
+        ("Today is: 2026-12-30 06:20:26.897873", "Today is: 2026-12-31 06:20:40.404179", True),
+        ("It is Monday, March 2, 9:05 AM", "It is Friday, April 10, 11:30 PM", True),
+        ("Be polite at 09:00", "Be brief at 09:01", False),
+        ("Refund up to 30", "Refund up to 40", False),
+    ],
+)
+def test_a_request_that_differs_only_in_time_points_to_the_clock(record, project, was, now, is_time):
+    project.write("prompt.md", was)
+    record(shop())
+    project.write("prompt.md", now)
+    error = trials(project.run(replay="rec"))[0].error
+    assert ("set `clock`" in error, "add --record" in error) == (is_time, not is_time)

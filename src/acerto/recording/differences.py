@@ -14,6 +14,11 @@ from acerto.model.values import Json, shown
 
 _MOST_SHOWN = 3
 _WORDS_AROUND = 4
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
+_DATE_OR_TIME = (
+    r"\d{1,4}[-/]\d\d?[-/]\d{1,4}|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?"
+    rf"|\b{_MONTH} \d\d?\b|\b\d\d? {_MONTH}|\b(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+)
 
 
 class _Difference(NamedTuple):
@@ -23,13 +28,27 @@ class _Difference(NamedTuple):
     now: Json
 
 
-def how_it_differs(asked: Exchange, candidates: Sequence[Exchange]) -> Message:
+def _from_nearest(asked: Exchange, candidates: Sequence[Exchange]) -> list[_Difference]:
     """There must be at least one candidate. Of two that are as near, the first is taken."""
 
     def compared(other: Exchange) -> list[_Difference]:
         return [*_differences("to", other.to, asked.to), *_differences("", other.request, asked.request)]
 
-    differences = min(map(compared, candidates), key=len)
+    return min(map(compared, candidates), key=len)
+
+
+def differs_only_in_time(asked: Exchange, candidates: Sequence[Exchange]) -> bool:
+    """As when a prompt holds the present date or time."""
+    return all(
+        isinstance(recorded, str)
+        and isinstance(now, str)
+        and re.split(_DATE_OR_TIME, recorded) == re.split(_DATE_OR_TIME, now)
+        for _, recorded, now in _from_nearest(asked, candidates)
+    )
+
+
+def how_it_differs(asked: Exchange, candidates: Sequence[Exchange]) -> Message:
+    differences = _from_nearest(asked, candidates)
     lines = [_described(difference) for difference in differences[:_MOST_SHOWN]]
     if len(differences) > _MOST_SHOWN:
         lines.append(say("… and {n} more.", n=len(differences) - _MOST_SHOWN))

@@ -15,7 +15,7 @@ from acerto.model.message import Message, joined, plural, say
 from acerto.model.recording import Exchange, Party, Playback
 from acerto.model.secrets import MASK
 from acerto.model.values import Json
-from acerto.recording.differences import how_it_differs
+from acerto.recording.differences import differs_only_in_time, how_it_differs
 from acerto.recording.placeholders import Placeholders
 
 T = TypeVar("T")
@@ -118,6 +118,12 @@ class Recorder:
         if asked.by == "tool":
             candidates = [exchange for exchange in candidates if exchange.to == asked.to]
         nearest = [say("Against the nearest one:"), how_it_differs(asked, candidates)] if candidates else []
+        if candidates and differs_only_in_time(asked, candidates):
+            fix_the_clock = say(
+                "Only a date or time differs. If it is the present one, set `clock` in the suite, or match it with "
+                "`gateway.ignore`. Then record again."
+            )
+            return joined([missed, *nearest, fix_the_clock])
         advice = [say("If that is meant, add --record.")]
         if asked.by == "agent" and any(exchange.by == "tool" for exchange in self._asked):
             advice.append(
