@@ -168,3 +168,11 @@ def test_a_suite_that_is_there_is_left_alone_and_nothing_runs(project):
     project.write("suite.yaml", "mine")
     assert (adopt(project, "--real", "all").code, really_ran(project)) == (2, [])
     assert (project / "suite.yaml").read_text() == "mine"
+
+
+def test_it_says_when_the_agent_only_read(project):
+    bot(project)
+    assert "wrote nothing" not in adopt(project).out
+    (project / "suite.yaml").unlink()
+    project.write("bot.py", "from billing import *\nTOOLS = [get_order, refund]\ndef reply(o): return get_order(o)")
+    assert "The agent wrote nothing" in adopt(project).out

@@ -166,6 +166,7 @@ def _finish(adoption: "Adoption", screen: "Screen") -> int:
     from acerto.agents.frameworks.agent import seems_to_read
     from acerto.report.terminal import print_exchange
     from acerto.runner.open_suite import open_suite
+    from acerto.studies.ledger import writes_of
     from acerto.suite.formats.writing import write_file
 
     tools, trials = adoption.target.tools, adoption.trials
@@ -193,6 +194,11 @@ def _finish(adoption: "Adoption", screen: "Screen") -> int:
     notes += dict.fromkeys(doubt for trial in trials for doubt in trial.doubts)
     if (tools or services) and all(trial.answered and not trial.calls for trial in trials):
         notes.append("The agent made no call, so there is nothing to explore. Use a message that makes it act.")
+    elif (tools or services) and all(trial.answered and not writes_of(trial) for trial in trials):
+        notes.append(
+            "The agent wrote nothing, so explore can find little. If it should have, delete suite.yaml and use a "
+            "message that gives it every detail and your go-ahead."
+        )
     recorded = {call.tool for trial in trials for call in trial.calls if call.writes} - {tool.name for tool in tools}
     for name in sorted(filter(seems_to_read, recorded)):
         notes.append(f"{name} was taken for a write. If it only reads, add `--reads {shlex.quote(name)}`.")
