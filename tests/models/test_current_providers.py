@@ -205,8 +205,8 @@ def test_the_suggested_models_are_current_in_their_makers_sdks_and_have_a_price(
         "anthropic": get_args(get_args(anthropic_models.Model)[0]),
         "google": get_args(get_args(google_models.Model)[0]),
     }
-    # The previous major of `openai`, which the tests also run with, is older than today's models.
-    if not __version__.startswith("2."):
+    # The oldest `openai`, which the tests also run with, is older than today's models.
+    if not __version__.startswith(("1.", "2.")):
         retiring = ast.parse(inspect.getsource(chat_model)).body[-1].value.value
         assert '"gpt-5-mini"' in retiring
         listed["openai"] = [name for name in get_args(chat_model.ChatModel) if f'"{name}"' not in retiring]
