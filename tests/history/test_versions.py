@@ -7,6 +7,7 @@ import pytest
 
 from acerto import UsageError
 from support.history import SETTINGS, noted
+from support.programs import program
 from support.scripted_model import ScriptedModel
 
 TOOLS = {"tools": {"quote": {"sample": {"days": 3}}}}
@@ -73,7 +74,7 @@ def test_a_watch_that_matches_nothing_is_refused(team):
 def test_the_commit_is_recorded_from_a_loose_packed_or_detached_head_and_a_worktree(team, tmp_path_factory):
     def git(*words):
         who = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]
-        return subprocess.run(["git", *who, *words], check=True, capture_output=True, text=True).stdout.strip()
+        return subprocess.run([program("git"), *who, *words], check=True, capture_output=True, text=True).stdout.strip()
 
     git("init")
     assert team.run().setup.commit is None

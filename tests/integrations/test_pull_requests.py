@@ -145,7 +145,7 @@ def test_the_install_step_names_the_actions_own_checkout(project, extras, suffix
 
 
 def test_actionlint_accepts_the_action_its_steps_and_the_example(project):
-    subprocess.run(["git", "init", "-q"], check=True)
+    subprocess.run([program("git"), "init", "-q"], check=True)
     shutil.copy(REPO / "action.yml", project.folder)
     example = (REPO / "examples/pull-request/github.yml").read_text()
     project.write(".github/workflows/example.yml", example.replace("OWNER/acerto@main", "./"))

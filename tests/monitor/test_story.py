@@ -12,6 +12,7 @@ from acerto.monitor.promotion import case_from_trace
 from acerto.runner.open_suite import open_suite
 from acerto.store.store import open_store
 from support.monitored import Monitored
+from support.programs import program
 from support.project import REPO
 from support.servers import wait_until
 from support.workbench import serving_folder
@@ -22,6 +23,7 @@ WORLD = {"state": {"orders": []}, "tools": {"get_order": {"get": "orders"}, "mai
 
 def test_the_manuals_story_from_a_bad_release_to_reopening(project, serve, monkeypatch):
     """The fences that need a server, which the test of the manual can't run."""
+    program("curl")
     notices = []
 
     async def webhook(request):

@@ -44,7 +44,7 @@ def source(tmp_path_factory):
     shutil.copy(REPO / ".gitignore", folder)
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.test"]
     for words in (["init", "-q"], ["add", "."], [*identity, "commit", "-qm", "Source"]):
-        sh("git", *words, cwd=folder)
+        sh(program("git"), *words, cwd=folder)
     return folder
 
 
