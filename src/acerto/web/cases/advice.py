@@ -25,6 +25,10 @@ _REWORDED: dict[str, Callable[..., Message]] = {
         name=name,
         cause=cause,
     ),
+    "Trials ran out of time side by side": lambda n: say(
+        "Some tries ran out of time side by side, but not alone, so they were run again. "
+        "A longer time limit, under Agent, saves that."
+    ),
     "This run has not finished. If": lambda: say("This run has not finished."),
     "No trial made a call to the world.": lambda: say(
         "No test reached the simulated tools. If one should have, check that the agent uses them."
