@@ -90,6 +90,8 @@ def test_nothing_may_change_and_then_it_is_not_checked(suite, workbench, run):
         (lambda f: with_change(f, "update", "orders", id="P2"), "which columns of row P2", "P2"),
         (lambda f: trouble(f, "drop_write", "get_order"), "can't happen to get_order", "drop_write"),
         (lambda f: trouble(f, "interrupt", times="always"), "would never finish", "always"),
+        (lambda f: trouble(f, "rate_limit", times="3"), "could not be read", "rate_limit"),
+        (lambda f: f.fill("changes_mode", "some").fill("name", "mine"), "could not be read", "mine"),
         (lambda f: rule(f, tool="refund", own_arguments="mine"), "A rule needs", "mine"),
     ],
 )

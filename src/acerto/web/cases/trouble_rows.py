@@ -69,13 +69,15 @@ def trouble_in(rows: list[TroubleRow], opened: Trouble) -> Trouble:
 def _fault(row: TroubleRow, old: Record) -> Record:
     if not (row.tool or old.get("target")):
         raise Unprocessable(say("Choose the tool that the trouble strikes. If there is none, add one under Data."))
+    if row.times not in (*TIMES, _times(old)):
+        raise Unprocessable(say("The form could not be read. Load the page again."))
     if row.kind == "interrupt" and row.times == "always":
         raise Unprocessable(say("An agent that restarts every time would never finish. Choose “the first time”."))
     fault: Record = {"call": row.tool} if row.tool else {"target": "model"}
     fault["fault"] = row.kind
     kept = ("nth", "times") if old.get("fault") != row.kind else old.keys() - {"call", "target"}
     fault |= {key: value for key, value in old.items() if key in kept}
-    if row.times != _times(old) and row.times in TIMES:
+    if row.times != _times(old):
         fault = {key: value for key, value in fault.items() if key not in ("nth", "times")}
         fault |= {} if row.times == "1" else {"times": int(row.times) if row.times.isdigit() else row.times}
     return old if fault == old else fault

@@ -5,6 +5,7 @@ from typing import Any
 
 from multidict import MultiDict
 
+from acerto.model.message import say
 from acerto.model.values import Record
 from acerto.suite.suite import Suite
 from acerto.web.cases import change_rows, rule_rows, trouble_rows
@@ -12,6 +13,7 @@ from acerto.web.cases.change_rows import ChangeRow, Condition
 from acerto.web.cases.form import CaseForm
 from acerto.web.cases.rule_rows import RuleRow
 from acerto.web.cases.trouble_rows import Trouble, TroubleRow
+from acerto.web.errors import Unprocessable
 from acerto.web.http.forms import columns, sections_of
 
 
@@ -70,6 +72,9 @@ def posted_rows(form: MultiDict[str]) -> WorldRows | None:
 
 def fill_draft(draft: CaseForm, rows: WorldRows, opened: CaseForm, suite: Suite) -> None:
     """Put the rows into the draft. `opened` is the test as its form first showed it."""
+    # Taken for "any", it would remove the check.
+    if rows.mode not in ("any", "none", "listed"):
+        raise Unprocessable(say("The form could not be read. Load the page again."))
     if rows.mode == "listed":
         draft.changes = change_rows.changes_in(rows.changes, suite, _listed_changes(opened))
     else:
