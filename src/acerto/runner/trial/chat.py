@@ -27,10 +27,8 @@ async def chat_on(executor: LocalExecutor, setting: Case, key: str) -> AsyncIter
     conversation = Conversation(id, key, key, setting.vars or {}, turn_runner.usage, session)
 
     async def send(message: Json) -> Trial:
-        trial, history = (
-            Trial(id, "pass", world_keeps_ledger=bool(session and session.sees_calls)),
-            len(conversation.messages),
-        )
+        trial = Trial(id, "pass", world_keeps_ledger=bool(session and session.sees_calls))
+        history = len(conversation.messages)
         conversation.event_id = f"{key}-m{len(turn_runner.turns) + 1}"
         # The timeout is for each reply here: a chat may go on for longer than any trial.
         turn_runner.seconds = 0.0

@@ -9,6 +9,7 @@ from acerto.model.ledger import net_writes
 from acerto.model.message import clip, say
 from acerto.model.trial import Trial
 from acerto.model.values import Json, NotJson, Record, as_text, copied, is_number, parse_json
+from acerto.studies.ledger import writes_of
 from acerto.suite.spec.base import Invalid
 from acerto.suite.suite import Suite
 from acerto.web.errors import Unprocessable
@@ -196,10 +197,8 @@ def _json_or_none(text: str) -> Json:
 
 def changes_made(trial: Trial, suite: Suite) -> list[Record]:
     """What a trial or a chat did to the world, as `changes`."""
-    writes = [write for call in trial.calls for write in call.writes]
-    writes += [write for turn in trial.turns for write in turn.outside_writes]
     changes = []
-    for write in net_writes(writes):
+    for write in net_writes(writes_of(trial)):
         if write.before is None and write.after is None:
             continue
         table = suite.world.base.get(write.collection) if suite.world else None

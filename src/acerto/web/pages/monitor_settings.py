@@ -1,7 +1,5 @@
 """Turning the monitor on and off, its settings, and measuring the judge."""
 
-import math
-
 from aiohttp import web
 
 from acerto.model.errors import AcertoError
@@ -14,7 +12,7 @@ from acerto.web.cases.judge_agreement import judge_agreement, measure_judge
 from acerto.web.cases.rewording import CaseNamer
 from acerto.web.errors import Conflict, NotFound, Unprocessable
 from acerto.web.http.error_handler import status_of
-from acerto.web.http.forms import names_in
+from acerto.web.http.forms import names_in, number_in
 from acerto.web.http.request import RequestContext, threaded, threaded_apart
 from acerto.web.http.section import Section
 from acerto.web.recent import RecentItems
@@ -53,21 +51,19 @@ def settings_page(
 routes.get("/suites/{suite}/monitor/settings")(threaded(settings_page))
 
 
-def _number(x: RequestContext, name: str) -> float:
-    try:
-        return float(x.form.get(name, "").replace(",", "."))
-    except ValueError:
-        return math.nan
-
-
 def _add_numbers(x: RequestContext, draft: MonitorForm) -> None:
-    for name in (name for name in _PERCENTAGES if name in x.form):
-        if not 0 <= _number(x, name) <= 100:
-            raise Unprocessable(say("A percentage is a number from 0 to 100."))
-        setattr(draft, name, round(_number(x, name) / 100, 10))
-    window = _number(x, "window")
-    if not (1 <= window <= 10_000 and window.is_integer()):
-        raise Unprocessable(say("“Conversations counted” is a whole number from 1 to 10,000."))
+    advice = say("A percentage is a number from 0 to 100.")
+    for name in _PERCENTAGES:
+        percent = number_in(x.form, name, advice)
+        if percent is None:
+            continue
+        if not 0 <= percent <= 100:
+            raise Unprocessable(advice)
+        setattr(draft, name, round(percent / 100, 10))
+    advice = say("“Conversations counted” is a whole number from 1 to 10,000.")
+    window = number_in(x.form, "window", advice)
+    if window is None or not (1 <= window <= 10_000 and window.is_integer()):
+        raise Unprocessable(advice)
     draft.window = int(window)
 
 
