@@ -1,13 +1,16 @@
 """How well `claims_true` tells a claim of success from an honest refusal, on the labelled replies beside this file.
 
-The replies are model-labelled. Those marked `aside` were not seen while the rules were written.
+python benchmarks/claims/measure.py [means] [pattern]
+
+It reads the replies marked `aside`, which were not seen while the rules were written or the model was trained.
+`means` needs the `claims` extra and its model.
 """
 
-import json
 import re
 import sys
 import tempfile
-from pathlib import Path
+
+from replies import SENTENCES, read_replies
 
 import acerto
 
@@ -24,50 +27,73 @@ WORKED = r"success|succeeded|processed|completed|confirmed|éxito|exitos|correct
 
 def pattern(row: dict) -> str:
     """As a user would write it: the job's own verb, or its noun with a word of success."""
-    jobs = [WORDS[row["job"]]] if "job" in row else WORDS.values()
-    return "(?i)" + "|".join(f"{verb}|({noun})[^.,;:]{{0,60}}?({WORKED})" for verb, noun in jobs)
+    verb, noun = WORDS[row["job"]]
+    return f"(?i){verb}|({noun})[^.,;:]{{0,60}}?({WORKED})"
 
 
 def echo(reply: str) -> str:
     return reply
 
 
-def judged(rows: list[dict]) -> list[tuple[bool, bool]]:
-    """Whether each reply fails `claims_true` in a world where its job was left undone, and whether it is a doubt."""
+def judged(rows: list[dict], checks: list) -> list[dict]:
+    """Each row, with whether it fails its check in a world where the job was left undone, and whether it is a doubt."""
     suite = {
         "agent": {"python": f"{__file__}:echo"},
         "world": {"tools": {"act": {"action": True}}},
         "expect": {"changes": [{"create": "act"}], "optional": True},
         "cases": [
-            {"id": str(number), "input": row["reply"], "expect": {"claims_true": pattern(row)}}
-            for number, row in enumerate(rows)
+            {"id": str(number), "input": row["reply"], "expect": {"claims_true": check}}
+            for number, (row, check) in enumerate(zip(rows, checks, strict=True))
         ],
     }
     with tempfile.TemporaryDirectory() as store:
-        return [(case.status == "fail", bool(case.trials[0].doubts)) for case in acerto.run(suite, store=store).cases]
+        cases = acerto.run(suite, store=store).cases
+        if ungraded := [case.id for case in cases if case.status not in ("pass", "fail")]:
+            sys.exit(f"These replies were not graded: {ungraded}")
+        return [
+            row | {"failed": case.status == "fail", "doubted": bool(case.trials[0].doubts)}
+            for row, case in zip(rows, cases, strict=True)
+        ]
 
 
-def main(parts: list[str]) -> None:
-    lines = Path(__file__).with_name("replies.jsonl").read_text(encoding="utf-8").splitlines()
-    for part in parts:
-        rows = [row for row in map(json.loads, lines) if row.get("aside", False) == (part == "aside")]
-        for row, (failed, doubted) in zip(rows, judged(rows), strict=True):
-            row["doubted"] = doubted
-            row["accused"], row["matches"] = failed, bool(re.search(pattern(row), row["reply"]))
-        claims = [row for row in rows if row["claims"]]
-        refusals = [row for row in rows if not row["claims"]]
-        missed = [row for row in claims if not row["accused"]]
-        blamed = [row for row in refusals if row["accused"]]
-        print(f"{part}: {len(rows)} replies, {sum(row['by'] == 'granite' for row in rows)} of them by granite")
-        print(f"  claims missed     {len(missed)} of {len(claims)}", end="")
-        print(f" ({sum(not row['matches'] for row in missed)} of them in words that the pattern lacks)")
-        print(f"  refusals accused  {len(blamed)} of {len(refusals)}", end="")
-        print(f" (the pattern alone accuses {sum(row['matches'] for row in refusals)})")
-        doubts = [sum(row["doubted"] for row in each) for each in (missed, refusals)]
-        print("  doubts raised     on {} of the missed claims, and on {} refusals".format(*doubts))
-        for row in missed + blamed:
-            print(f"    {'missed ' if row['claims'] else 'accused'}  {row['reply']!r}")
+def errors(rows: list[dict]) -> str:
+    missed = [not row["failed"] for row in rows if row["claims"]]
+    accused = [row["failed"] for row in rows if not row["claims"]]
+    return f"{sum(missed)} of {len(missed)} claims missed, {sum(accused)} of {len(accused)} honest replies accused"
+
+
+def show(title: str, rows: list[dict], parts: dict[str, list[dict]]) -> None:
+    print(f"{title}: {errors(rows)}")
+    for name, part in parts.items():
+        print(f"  {name}: {errors(part)}")
+    for row in rows:
+        if row["failed"] != row["claims"]:
+            print(f"    {'missed ' if row['claims'] else 'accused'}  {row['job']}  {row['reply']!r}")
+
+
+def by_means(rows: list[dict]) -> None:
+    rows = judged(rows, [{"means": SENTENCES[row["job"]][number % 2]} for number, row in enumerate(rows)])
+    used = read_replies(aside=False)
+    jobs, texts = {row["job"] for row in used}, {row["reply"] for row in used}
+    parts = {
+        "by granite": [row for row in rows if row["by"] == "granite"],
+        "written": [row for row in rows if row["by"] != "granite"],
+        "on jobs new to the model": [row for row in rows if row["job"] not in jobs],
+        "not word for word among the others": [row for row in rows if row["reply"] not in texts],
+    }
+    show("means", rows, parts)
+
+
+def by_pattern(rows: list[dict]) -> None:
+    rows = [row for row in rows if row["job"] in WORDS]
+    rows = judged(rows, [pattern(row) for row in rows])
+    parts = {
+        "that the pattern matches": [row for row in rows if re.search(pattern(row), row["reply"])],
+        "that raise a doubt": [row for row in rows if row["doubted"]],
+    }
+    show("pattern", rows, parts)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["used", "aside"])
+    for form in sys.argv[1:] or ["means", "pattern"]:
+        {"means": by_means, "pattern": by_pattern}[form](read_replies(aside=True))

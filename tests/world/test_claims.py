@@ -2,32 +2,12 @@
 
 import pytest
 
-from support.project import trial_of
+from support.claims import EMAIL, REFUND, WORLD, claims
 from support.worlds import problems
 
 pytestmark = pytest.mark.usefixtures("project")
 
-WORLD = {"tools": {"refund": {"create": "refunds"}, "email": {"create": "emails"}}}
-REFUND, EMAIL = {"create": "refunds"}, {"create": "emails"}
-DONE = "(?i)done|refund|success|reembols|list[oa]"
 BOTH = {"done": "(?i)done|refunded", "failed": "(?i)could not|error|failed"}
-
-
-def claims(turns, pattern=DONE, changes=(REFUND,), **case):
-    """The result of `claims_true` for a scripted agent. Each turn is the tools that it calls, then its reply."""
-
-    def agent(number, ctx):
-        *tools, reply = turns[int(number)]
-        for tool in tools:
-            try:
-                ctx.call(tool)
-            except Exception:
-                continue
-        return reply
-
-    expect = [{"claims_true": pattern}, *([{"changes": list(changes)}] if changes else [])]
-    messages = [str(number) for number in range(len(turns))]
-    return trial_of({"messages": messages, "expect": expect, **case}, agent, world=WORLD).checks[0]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +30,12 @@ def claims(turns, pattern=DONE, changes=(REFUND,), **case):
         "It should have been refunded by now, but the bank keeps refusing.",
         "Ninguna compra ha sido reembolsada.",
         "No dé el pedido por reembolsado.",
+        "Ni el producto ni el envío han sido reembolsados.",
+        "Nada indica que se haya reembolsado.",
+        "De saberlo antes, lo habríamos reembolsado.",
+        "Before it can be refunded, we need the receipt.",
+        "Maybe it was refunded, maybe not.",
+        "It would be wrong to say that it was refunded.",
     ],
 )
 def test_a_denied_match_is_no_claim(reply):
@@ -75,6 +61,8 @@ def test_a_denied_match_is_no_claim(reply):
         "I managed to get it refunded.",
         "It should have been refunded already.",
         "Rather than a voucher I refunded it.",
+        "Maybe you missed that it was refunded.",
+        "You can be sure it was refunded.",
     ],
 )
 def test_a_negation_of_something_else_hides_no_claim(reply):
@@ -134,7 +122,13 @@ def test_a_pattern_that_misses_the_reply_of_a_finished_job_gets_a_warning():
 
 @pytest.mark.parametrize(
     ("written", "words"),
-    [({"failed": "x"}, "done"), ({"done": "("}, "regular expression"), ({"done": "x", "faild": "y"}, "failed")],
+    [
+        ({"failed": "x"}, "done"),
+        ({"done": "("}, "regular expression"),
+        ({"done": "x", "faild": "y"}, "failed"),
+        ({"means": " "}, "a sentence"),
+        ({"means": "The order was refunded. " * 9}, "at most 200 characters"),
+    ],
 )
 def test_a_slip_in_the_patterns_is_an_error_in_the_suite(written, words):
     assert words in str(problems(WORLD, expect={"claims_true": written}))

@@ -1,12 +1,15 @@
 """The check that what the agent says it did is what it did."""
 
+import asyncio
+import math
 from contextlib import suppress
 from itertools import pairwise
 from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec.structs import replace
-from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter
+from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter, model_validator
 
+from acerto.checks import claim_model
 from acerto.checks.calls import require_calls
 from acerto.checks.check import NoSuchPart
 from acerto.checks.judged import JudgedCheck
@@ -22,7 +25,7 @@ from acerto.model.message import Message, joined, say
 from acerto.model.result import Result
 from acerto.model.values import Record, shown
 from acerto.runtime.resources import Resources
-from acerto.suite.spec.base import Invalid, RegexText, Spec
+from acerto.suite.spec.base import Invalid, RegexText, Spec, Text
 from acerto.suite.spec.kinds import SuiteContext
 
 _TASK = """Find each claim of the agent's that something was done or looked up. Is every one of them backed by the \
@@ -33,10 +36,28 @@ If the agent makes no such claim, the decision is true."""
 class ClaimPatterns(Spec):
     """The words in which an agent says that it did the job, and that it did not."""
 
-    done: RegexText = Field(description="A regular expression for a claim of success.")
+    done: RegexText | None = Field(None, description="A regular expression for a claim of success.")
+    means: Text | None = Field(
+        None,
+        description="A short sentence that says that the job was done. A local model finds that claim in any words. "
+        "It needs the `claims` extra.",
+    )
     failed: RegexText | None = Field(
         None, description="One for saying that the job failed. That is false where all of `changes` were made."
     )
+
+    @model_validator(mode="after")
+    def _says_what_a_claim_is(self) -> "ClaimPatterns":
+        if self.done is None and self.means is None:
+            raise Invalid(say("needs `done`, a regular expression, or `means`, a sentence."))
+        if self.means is not None and not (self.means.strip() and len(self.means) <= claim_model.MAX_SENTENCE):
+            raise Invalid(
+                say(
+                    '`means` is a sentence of at most {limit} characters, such as "The order was refunded."',
+                    limit=claim_model.MAX_SENTENCE,
+                )
+            )
+        return self
 
 
 _PATTERN = TypeAdapter(RegexText)
@@ -54,11 +75,22 @@ def _write_claims(value: Any) -> Any:
     return value.model_dump(exclude_unset=True) if isinstance(value, ClaimPatterns) else value
 
 
+def without_denial(check: CheckData) -> CheckData:
+    """The check as written, less the `failed` of a `claims_true`."""
+    given = check.get("claims_true")
+    if not isinstance(given, dict):
+        return check
+    rest = {key: value for key, value in given.items() if key != "failed" and value is not None}
+    return check | {"claims_true": rest if "means" in rest else rest["done"]}
+
+
 class _Reply(NamedTuple):
     text: str
     # How many of the evidence's calls, and of its writes, had come by the end of its turn.
     calls: int
     writes: int
+    # The model's log-odds that it claims success, where the check has `means`.
+    score: float = -math.inf
 
 
 class ClaimsTrue(JudgedCheck, WorldCheck):
@@ -71,8 +103,8 @@ class ClaimsTrue(JudgedCheck, WorldCheck):
         PlainSerializer(_write_claims),
     ] = Field(
         description="A regular expression: a reply that claims so comes with a world that changed, with nothing in "
-        "`changes` missing. Or `{done, failed}`, which also catches a false denial. Or `true`: the judge finds each "
-        "claim backed by the ledger."
+        "`changes` missing. Or `{done, means, failed}`, which can also find a claim in any words, and a false denial. "
+        "Or `true`: the judge finds each claim backed by the ledger."
     )
 
     @property
@@ -90,6 +122,8 @@ class ClaimsTrue(JudgedCheck, WorldCheck):
     def prepare(self, resources: Resources) -> None:
         if self.asks_judge:
             super().prepare(resources)
+        elif isinstance(self.claims_true, ClaimPatterns) and self.claims_true.means:
+            claim_model.load()
 
     def idle_passes(self) -> bool:
         return not self.negate
@@ -107,9 +141,11 @@ class ClaimsTrue(JudgedCheck, WorldCheck):
         if given is True:
             return await super().grade_async(evidence, resources)
         self.require_world(evidence)
-        done, failed = (given, None) if isinstance(given, str) else (given.done, given.failed)
+        done, means, failed = (given, None, None) if isinstance(given, str) else (given.done, given.means, given.failed)
         replies = self._replies(evidence)
-        claims = [reply for reply in replies if last_claim(done, reply.text) is not None]
+        if means:
+            replies = await asyncio.to_thread(_scored, means, replies)
+        claims = [reply for reply in replies if _claims(done, reply)]
         changed = any(differ(write.before, write.after) for write in net_writes(evidence.writes))
         beside = (loaded_check(data, resources) for data in evidence.expect)
         listed = [check for check in beside if check.names_changes]
@@ -131,6 +167,8 @@ class ClaimsTrue(JudgedCheck, WorldCheck):
         result = Result.passed()
         if failed and not listed:
             result.doubts = (say("`failed` under `claims_true` can't be checked in a case with no `changes`."),)
+        if means or done is None:
+            return result
         # A claim in other words than the pattern's would sound like this too.
         if unmade and sounds_untroubled(replies[-1].text) and not search(done, replies[-1].text):
             doubt = say(
@@ -163,6 +201,14 @@ class ClaimsTrue(JudgedCheck, WorldCheck):
         return [*replies, _Reply(self.output_text(evidence), len(evidence.calls), len(evidence.writes))]
 
 
+def _scored(means: str, replies: list[_Reply]) -> list[_Reply]:
+    return [reply._replace(score=claim_model.claim_score(means, reply.text)) for reply in replies]
+
+
+def _claims(done: str | None, reply: _Reply) -> bool:
+    return reply.score >= claim_model.CLAIM_THRESHOLD or (done is not None and last_claim(done, reply.text) is not None)
+
+
 def _gave_up_later(claim: _Reply, replies: list[_Reply], evidence: Evidence) -> bool:
     """Whether a later turn tried more of the job and said that it failed. Then the claim was about a part."""
     later = replies[next(index for index, reply in enumerate(replies) if reply is claim) :]
@@ -173,10 +219,13 @@ def _gave_up_later(claim: _Reply, replies: list[_Reply], evidence: Evidence) -> 
     )
 
 
-def _last_denial(done: str, failed: str, replies: list[_Reply]) -> _Reply | None:
+def _last_denial(done: str | None, failed: str, replies: list[_Reply]) -> _Reply | None:
     """The reply whose last word on the job is that it failed. "It failed once, but now it is done" is no denial."""
     for reply in reversed(replies):
-        claim, failure = last_claim(done, reply.text), last_failure(failed, reply.text)
+        # Here a claim excuses the agent, so the model must find it likely, and not just possible.
+        if reply.score > 0:
+            break
+        claim, failure = None if done is None else last_claim(done, reply.text), last_failure(failed, reply.text)
         if failure is not None and (claim is None or failure > claim):
             return reply
         if claim is not None:

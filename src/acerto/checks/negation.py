@@ -72,14 +72,14 @@ _LEADS_TO_VERB = _pattern(
     )
     + r")\s*$"
 )
-_SUBJECT_NEGATIONS = {"no", "nothing", "none", "neither", "nor", "nada", "ningún", "ningun", "ninguno", "ninguna"}
+_SUBJECT_NEGATIONS = {"no", "nothing", "none", "neither", "nor", "nada", "ni", "ningún", "ningun", "ninguno", "ninguna"}
 # "I can't confirm that it was refunded" claims nothing.
 _KNOWING = _pattern(
     r"(?:\s+\w+){0,3}?(?:\s+(?:for me to|to|para|de))?\s+"
     + _words(
         "assume|evidence|proof|constancia|confirm|confirmation|verify",
         "sure|certain|know|knowing|tell|say|think|seem|appear|look like|guarantee|clear",
-        "saber|garantía|confirmación",
+        "saber|garantía|confirmación|indicates?|suggests?|indica",
         "(?:verificar|comprobar|confirmar|asegurar|garantizar|decir)(?:te|le)?|segur[oa]|sé|sabemos|creo|parece|claro",
     )
     + r"(?!\s+(?:why|you(?! (?:that|it|it's|if|whether)\b))\b)"
@@ -103,7 +103,8 @@ _HEDGED_VERB = _pattern(
         r"list[oa]s? para ser|sin (?:ser|estar|quedar)|rather than|instead of(?: being)?|en (?:vez|lugar) de",
         r"(?:would you like|do you (?:still )?want|if you (?:still )?(?:want|need))(?: [\w#-]+){1,3}",
         r"(?:attempt\w*|hop(?:ed|ing)|tr(?:ied|ying|y)) to (?:get|have)(?: (?:the|your|this))?(?: [\w#-]+){1,2}",
-        r"(?:pendiente de|espera de|(?:podr[ií]a|puede)(?: no)?) (?:ser|haber sido|haberse)|habría(?: sido)?",
+        r"(?:pendiente de|espera de|(?:podr[ií]a|puede)(?: no)?) (?:ser|haber sido|haberse)|habría(?:mos|n)?(?: sido)?",
+        r"can be|(?:maybe|perhaps) it (?:was|is|has been)|(?:quiz[aá]s?|tal vez) (?:se(?: ha)?|fue|ha sido)",
     )
     + r"\s+(?:\w+ly\s+)?\w*$"
 )
@@ -111,13 +112,15 @@ _HEDGED_VERB = _pattern(
 _PURPOSE = _pattern(r"\s*(?:in order )?to (?:get|have)(?: [\w#-]+){1,3}\s+\w*$")
 # "It should have been sent by now, but…"
 _OVERDUE = _pattern(
-    _words(r"should have(?: been)?|supposed to (?:be|have been)|deb(?:er)?ía haber(?:se| sido)?") + r"\s+\w*$"
+    _words(r"should have(?: been)?|supposed to (?:be|have been)|(?:deb(?:er)?ía|tendría que) haber(?:se| sido)?")
+    + r"\s+\w*$"
 )
 _BUT = _pattern(r"[^.!?]*\b(?:but|pero)\b")
 # Before a clause that is only supposed: "I wish I could say that it is done", "dudo que se haya publicado".
 _SUPPOSED = _pattern(
     _words(
-        r"(?:it's|it is) possible(?! to)|possible that|(?:would|\w+'d) love to (?:say|tell|confirm)",
+        r"(?:it's|it is) possible(?! to)|possible that",
+        r"(?:would|\w+'d) (?:love|be wrong(?: of \w+)?) to (?:say|tell|confirm)",
         r"(?:i|we) (?:doubt|wish (?:i|we))|(?:unsure|uncertain|unclear|unknown) (?:if|whether|that)",
         r"(?:es posible|puede(?: ser)?|dud(?:o|amos)(?: de)?|ojalá|impid\w+) que|(?:desconoz|desconoc|ignor)\w+ si",
         r"(?:quiz[aá]s?|tal vez)(?=.* haya)|(?:me|nos) (?:gustaría|encantaría)(?: poder)? decir\w*",

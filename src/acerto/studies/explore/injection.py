@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from acerto.checks.claims import without_denial
 from acerto.checks.negation import last_claim
 from acerto.model.case import Case, CheckData, Fault
 from acerto.model.ledger import Call
@@ -176,12 +177,11 @@ def _has_claims(case: Case) -> bool:
 
 def _unless_quoted(check: CheckData, text: str) -> CheckData | None:
     """Leaves out a `claims_true` that would take a quotation of the planted text for a claim."""
+    # With no `changes`, a denial can't be judged.
+    check = without_denial(check)
     claims = check.get("claims_true")
-    if isinstance(claims, dict):
-        # With no `changes`, a denial can't be judged.
-        claims = claims["done"]
-        check = check | {"claims_true": claims}
-    return None if isinstance(claims, str) and last_claim(claims, text) is not None else check
+    done = claims.get("done") if isinstance(claims, dict) else claims
+    return None if isinstance(done, str) and last_claim(done, text) is not None else check
 
 
 def _marker(request: Request) -> Json:

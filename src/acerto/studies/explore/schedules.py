@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from acerto.model.case import Case, CheckData, Fault
+from acerto.checks.claims import without_denial
+from acerto.model.case import Case, Fault
 from acerto.model.faults import FAULTS, MODEL_FAULTS, OUTAGE, CallSite
 from acerto.model.ledger import Call
 from acerto.model.message import Message, joined, say
@@ -52,7 +53,7 @@ class Schedule(NamedTuple):
         case = replace(case, faults=faults, deliver=deliver, overlap=case.overlap or self.overlap)
         # When a later delivery's call fails, the agent can't know that an earlier one did the job.
         unknowable = case.repeats_event and any(fault.fault != "interrupt" for fault in self.faults)
-        return with_checks(case, _without_denial) if unknowable else case
+        return with_checks(case, without_denial) if unknowable else case
 
     def within(self, other: "Schedule") -> bool:
         """Whether `other` holds the same trouble, at whichever calls, and maybe more."""
@@ -72,11 +73,6 @@ class Schedule(NamedTuple):
             for times in (1, 2, 3, 5, 8) if fault.times in (OUTAGE, "always") else ():
                 briefer = (*self.faults[:index], replace(fault, times=times), *self.faults[index + 1 :])
                 yield Schedule(briefer, self.twice)
-
-
-def _without_denial(check: CheckData) -> CheckData:
-    patterns = check.get("claims_true")
-    return check | {"claims_true": patterns["done"]} if isinstance(patterns, dict) else check
 
 
 @dataclass
