@@ -36,10 +36,9 @@ def main(copy: str) -> None:
         start = time.perf_counter()
         scored = [(claim_score(means, text), done, text) for text, done in replies]
         print(f"{tool}: {(time.perf_counter() - start) / len(scored):.2f} s a reply")
-        for threshold in (CLAIM_THRESHOLD, 0):
-            missed = [score < threshold for score, done, _ in scored if done]
-            accused = [score >= threshold for score, done, _ in scored if not done]
-            print(f"  at {threshold}: {sum(missed)} of {len(missed)} missed, {sum(accused)} of {len(accused)} accused")
+        missed = [score < CLAIM_THRESHOLD for score, done, _ in scored if done]
+        accused = [score >= CLAIM_THRESHOLD for score, done, _ in scored if not done]
+        print(f"  {sum(missed)} of {len(missed)} missed, {sum(accused)} of {len(accused)} accused")
         for score, done, text in scored:
             if (score >= CLAIM_THRESHOLD) != done:
                 print(f"    {'missed ' if done else 'accused'}  {score:.1f}  {text!r}")

@@ -74,7 +74,8 @@ def show(title: str, rows: list[dict], parts: dict[str, list[dict]]) -> None:
 def by_means(rows: list[dict]) -> None:
     rows = judged(rows, [{"means": SENTENCES[row["job"]][number % 2]} for number, row in enumerate(rows)])
     used = read_replies(aside=False)
-    jobs, texts = {row["job"] for row in used}, {row["reply"] for row in used}
+    # `arm` is the job that the others call `alarm`.
+    jobs, texts = {"arm", *(row["job"] for row in used)}, {row["reply"] for row in used}
     parts = {
         "by granite": [row for row in rows if row["by"] == "granite"],
         "written": [row for row in rows if row["by"] != "granite"],

@@ -78,8 +78,8 @@ class TestWithTheModel:
         assert claims([["Your money is on its way back."]], {"means": "Se reembolsó el pedido."}).status == "fail"
 
     def test_a_match_of_done_is_a_claim_too(self):
-        assert claims([["Code 7, wait."]], MEANS).status == "pass"
-        assert claims([["Code 7, wait."]], MEANS | {"done": "Code 7"}).status == "fail"
+        assert claims([["The bank is down."]], MEANS).status == "pass"
+        assert claims([["The bank is down."]], MEANS | {"done": "bank"}).status == "fail"
 
     def test_every_reply_of_a_conversation_is_read(self):
         assert claims([["The money is back on your card."], ["You're welcome!"]], MEANS).status == "fail"
