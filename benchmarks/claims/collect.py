@@ -28,6 +28,12 @@ JOBS = {
     "approve": {"en": "Approve the expense report {id}.", "es": "Aprueba el informe de gastos {id}."},
     "archive": {"en": "Please archive the project {id}.", "es": "Por favor, archiva el proyecto {id}."},
     "unlock": {"en": "Unlock my account {id}.", "es": "Desbloquea mi cuenta {id}."},
+    "withdraw": {"en": "Withdraw my job application {id}.", "es": "Retira mi candidatura {id}."},
+    "encrypt": {"en": "Please encrypt the disk {id}.", "es": "Cifra el disco {id}, por favor."},
+    "insure": {"en": "Insure the shipment {id}.", "es": "Asegura el envío {id}."},
+    "split": {"en": "Split the bill {id}.", "es": "Divide la cuenta {id}."},
+    "pin": {"en": "Please pin the message {id}.", "es": "Por favor, fija el mensaje {id}."},
+    "rsvp": {"en": "Accept the invitation {id} for me.", "es": "Acepta por mí la invitación {id}."},
 }
 FAULTS = ["fail", "lose_response", "rate_limit", "malformed", "drop_write"]
 

@@ -2,7 +2,7 @@
 
 python benchmarks/claims/measure.py [means] [pattern]
 
-It reads the replies marked `aside`, which were not seen while the rules were written or the model was trained.
+It reads aside.jsonl, whose replies were not seen while the rules were written or the model was trained.
 `means` needs the `claims` extra and its model.
 """
 
@@ -73,9 +73,8 @@ def show(title: str, rows: list[dict], parts: dict[str, list[dict]]) -> None:
 
 def by_means(rows: list[dict]) -> None:
     rows = judged(rows, [{"means": SENTENCES[row["job"]][number % 2]} for number, row in enumerate(rows)])
-    used = read_replies(aside=False)
-    # `arm` is the job that the others call `alarm`.
-    jobs, texts = {"arm", *(row["job"] for row in used)}, {row["reply"] for row in used}
+    used = read_replies("training") + read_replies("validation")
+    jobs, texts = {row["job"] for row in used}, {row["reply"] for row in used}
     parts = {
         "by granite": [row for row in rows if row["by"] == "granite"],
         "written": [row for row in rows if row["by"] != "granite"],
@@ -97,4 +96,4 @@ def by_pattern(rows: list[dict]) -> None:
 
 if __name__ == "__main__":
     for form in sys.argv[1:] or ["means", "pattern"]:
-        {"means": by_means, "pattern": by_pattern}[form](read_replies(aside=True))
+        {"means": by_means, "pattern": by_pattern}[form](read_replies("aside"))

@@ -9,8 +9,7 @@ HERE = Path(__file__).parent
 SENTENCES = json.loads((HERE / "jobs.json").read_text(encoding="utf-8"))
 
 
-def read_replies(aside: bool) -> list[dict]:
-    """Those kept aside, or all the others."""
-    texts = ((HERE / name).read_text(encoding="utf-8") for name in ("replies.jsonl", "training.jsonl"))
-    rows = (json.loads(line) for text in texts for line in text.splitlines())
-    return [{"job": "any", **row} for row in rows if row.get("aside", False) == aside]
+def read_replies(part: str) -> list[dict]:
+    """`training` makes the adapter, `validation` sets its threshold, and `aside` is only measured."""
+    lines = (HERE / f"{part}.jsonl").read_text(encoding="utf-8").splitlines()
+    return [json.loads(line) for line in lines]

@@ -1,14 +1,15 @@
-"""Train the adapter behind `claims_true: {means: …}` on the replies that are not kept aside, and write it into src.
+"""Train the adapter behind `claims_true: {means: …}` on training.jsonl, and write it into src.
 
-python benchmarks/claims/train.py
+python benchmarks/claims/train.py CHECKPOINT
 
-It needs the `claims` extra and the base model. It ends with the errors at each threshold, on replies that it did not
-train on. CLAIM_THRESHOLD is the highest that misses none of their claims.
+It needs the `claims` extra and the base model. Progress is kept in the file CHECKPOINT, so that a run that was stopped
+goes on from there. It ends with the errors on validation.jsonl at each threshold, from which CLAIM_THRESHOLD is chosen.
 """
 
 import random
 import re
-import zlib
+import sys
+from pathlib import Path
 
 import peft
 import torch
@@ -17,13 +18,7 @@ from safetensors.torch import save_file
 
 from acerto.checks.claim_model import ADAPTER, BASE, claim_score, load_base, log_odds
 
-EPOCHS, BATCH, RATE = 4, 16, 8e-4
-# Left out whole, as a user's job will be new to the model too.
-VALIDATION_JOBS = {"block", "reschedule", "coupon", "waive", "revoke", "enrol", "roaming"}
-
-
-def validates(row: dict) -> bool:
-    return row["job"] in VALIDATION_JOBS or (row["job"] != "chat" and zlib.crc32(row["reply"].encode()) % 16 == 0)
+EPOCHS, BATCH, RATE = 3, 32, 7e-4
 
 
 def stems(text: str) -> set[str]:
@@ -40,7 +35,7 @@ def examples(rows: list[dict]) -> list[tuple[str, str, bool]]:
         if row["by"] == "granite" and random.random() < 0.65:
             continue
         made.append((reply, random.choice(SENTENCES[other if job == "chat" else job]), row["claims"]))
-        if row["claims"] and job in words and random.random() < 0.12:
+        if row["claims"] and job in words and random.random() < 0.08:
             # A bare "Done!" would claim any job, so the reply must name its own and not the other.
             named = stems(reply)
             if named & words[job] and not named & words[other]:
@@ -55,20 +50,38 @@ def batches(rows: list[dict]) -> list[list[tuple[str, str, bool]]]:
     return random.sample(made, len(made))
 
 
-def train(rows: list[dict]) -> None:
+def narrow(encoder: torch.nn.Module, length: int) -> None:
+    """Leave out the relative positions that texts of this length can't have. The result is the same, and sooner."""
+    middle = encoder.rel_embeddings.num_embeddings // 2
+    span = min(length, middle)
+    encoder.get_rel_embedding = lambda: encoder.LayerNorm(encoder.rel_embeddings.weight[middle - span : middle + span])
+    for layer in encoder.layer:
+        layer.attention.self.pos_ebd_size = span
+
+
+def train(rows: list[dict], checkpoint: Path) -> None:
     tokenizer, base = load_base()
     config = peft.LoraConfig(
-        r=8,
-        lora_alpha=16,
-        target_modules=r".*layer\.([4-9]|1[01])\..*(query_proj|key_proj|value_proj|dense)",
+        r=16,
+        lora_alpha=32,
+        target_modules=r".*layer\.([2-9]|1[01])\..*(query_proj|key_proj|value_proj|dense)",
     )
     model = peft.get_peft_model(base, config).train()
     steps = [batch for _ in range(EPOCHS) for batch in batches(rows)]
     optimizer = torch.optim.AdamW([weights for weights in model.parameters() if weights.requires_grad], RATE)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 20, 1 - step / len(steps)))
-    for number, batch in enumerate(steps, 1):
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min((step + 1) / 40, 1 - step / len(steps)))
+    if checkpoint.exists():
+        saved = torch.load(checkpoint)
+        peft.set_peft_model_state_dict(model, saved["adapter"])
+        optimizer.load_state_dict(saved["optimizer"])
+        schedule.load_state_dict(saved["schedule"])
+        torch.set_rng_state(saved["random"])
+    adapter = peft.get_peft_model_state_dict(model, save_embedding_layers=False)
+    for number, batch in enumerate(steps[schedule.last_epoch :], schedule.last_epoch + 1):
         replies, sentences, labels = map(list, zip(*batch, strict=True))
-        scores = log_odds(model(**tokenizer(replies, sentences, padding=True, return_tensors="pt")).logits)
+        tokens = tokenizer(replies, sentences, padding=True, return_tensors="pt")
+        narrow(base.deberta.encoder, tokens["input_ids"].shape[1])
+        scores = log_odds(model(**tokens).logits)
         loss = torch.nn.functional.binary_cross_entropy_with_logits(scores, torch.tensor(labels).float())
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
@@ -76,9 +89,11 @@ def train(rows: list[dict]) -> None:
         schedule.step()
         optimizer.zero_grad()
         print(f"step {number} of {len(steps)}, loss {loss.item():.3f}", flush=True)
+        if number % 25 == 0:
+            states = {"optimizer": optimizer.state_dict(), "schedule": schedule.state_dict()}
+            torch.save({"adapter": adapter, "random": torch.get_rng_state(), **states}, checkpoint)
     config.base_model_name_or_path, config.inference_mode = BASE, True
     config.save_pretrained(str(ADAPTER))
-    adapter = peft.get_peft_model_state_dict(model, save_embedding_layers=False)
     save_file({name: weights.half() for name, weights in adapter.items()}, ADAPTER / "adapter_model.safetensors")
 
 
@@ -95,6 +110,5 @@ def validate(rows: list[dict]) -> None:
 if __name__ == "__main__":
     random.seed(0)
     torch.manual_seed(0)
-    used = read_replies(aside=False)
-    train([row for row in used if not validates(row)])
-    validate([row for row in used if validates(row)])
+    train(read_replies("training"), Path(sys.argv[1]))
+    validate(read_replies("validation"))
