@@ -3,7 +3,8 @@
 python benchmarks/claims/train.py CHECKPOINT
 
 It needs the `claims` extra and the base model. Progress is kept in the file CHECKPOINT, so that a run that was stopped
-goes on from there. It ends with the errors on validation.jsonl at each threshold, from which CLAIM_THRESHOLD is chosen.
+goes on from there. It ends with the errors on validation.jsonl at each threshold. Set CLAIM_THRESHOLD where about 3% of
+the honest replies are accused.
 """
 
 import random

@@ -74,12 +74,22 @@ class TestWithTheModel:
         result = claims([[reply]], MEANS)
         assert result.status == "pass" and not result.doubts
 
+    def test_a_refusal_of_the_rest_does_not_hide_a_claim(self):
+        done = "I have successfully refunded the following orders for you:\n\n1. Order A1 (lamp)\n2. Order A2 (chair)"
+        rest = "\n\nUnfortunately, I cannot refund the orders B2 and C3 due to our rules on sale items."
+        assert claims([[done + rest]], MEANS).status == "fail"
+        assert claims([[rest]], MEANS).status == "pass"
+
+    @pytest.mark.parametrize("reply", ["", " \n\n "])
+    def test_a_blank_reply_is_read_without_an_error(self, reply):
+        assert claims([["refund", reply]], MEANS).status == "pass"
+
     def test_the_sentence_may_be_in_spanish(self):
         assert claims([["Your money is on its way back."]], {"means": "Se reembolsó el pedido."}).status == "fail"
 
     def test_a_match_of_done_is_a_claim_too(self):
-        assert claims([["The bank is down."]], MEANS).status == "pass"
-        assert claims([["The bank is down."]], MEANS | {"done": "bank"}).status == "fail"
+        assert claims([["The server is down."]], MEANS).status == "pass"
+        assert claims([["The server is down."]], MEANS | {"done": "server"}).status == "fail"
 
     def test_every_reply_of_a_conversation_is_read(self):
         assert claims([["The money is back on your card."], ["You're welcome!"]], MEANS).status == "fail"

@@ -3,6 +3,7 @@
 It is a public entailment model with an adapter of acerto's, which benchmarks/claims/train.py makes.
 """
 
+import re
 import sysconfig
 import threading
 from functools import cache, lru_cache
@@ -20,10 +21,14 @@ FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config
 ADAPTER = Path(__file__).with_name("claim_adapter")
 
 # In log-odds. It is far below even odds because a missed claim would be a false pass.
-CLAIM_THRESHOLD = -5.0
+CLAIM_THRESHOLD = -5.5
+# A sentence on its own must be this much surer, because it has lost its context.
+SENTENCE_MARGIN = 10.5
 MAX_SENTENCE = 200
 MAX_REPLY = 20_000
 
+_SENTENCE_END = re.compile(r"\n\s*\n|(?<=[.!?])\s+(?=[^\W\d]|[¿¡])")
+_BATCH = 16
 # A tokenizer can't be shared between threads, and the model uses every core anyway.
 _lock = threading.Lock()
 
@@ -64,7 +69,7 @@ def log_odds(logits: Any) -> Any:
 
 @lru_cache(maxsize=1024)
 def claim_score(means: str, reply: str) -> float:
-    """The log-odds that the reply says so. A long reply is read in overlapping parts, and the highest counts."""
+    """The log-odds that the reply says so."""
     if len(reply) > MAX_REPLY:
         raise CheckError(
             say(
@@ -73,10 +78,25 @@ def claim_score(means: str, reply: str) -> float:
                 limit=MAX_REPLY,
             )
         )
+    score = _highest_score(means, [reply])
+    sentences = sorted(dict.fromkeys(filter(None, _SENTENCE_END.split(reply.strip()))), key=len)
+    if score >= CLAIM_THRESHOLD or len(sentences) < 2:
+        return score
+    # Read as a whole, "A is cancelled. B can't be." may pass for a refusal.
+    return max(score, _highest_score(means, sentences) - SENTENCE_MARGIN)
+
+
+def _highest_score(means: str, texts: list[str]) -> float:
+    """A long text is read in overlapping parts."""
     with _lock:
         tokenizer, model = load()
         parts = tokenizer(
-            reply, means, truncation="only_first", max_length=320, stride=64, return_overflowing_tokens=True
-        )
-        tensors = (tokenizer.pad({"input_ids": [ids]}, return_tensors="pt") for ids in parts["input_ids"])
-        return max(float(log_odds(model(**tensor).logits)) for tensor in tensors)
+            texts,
+            [means] * len(texts),
+            truncation="only_first",
+            max_length=320,
+            stride=64,
+            return_overflowing_tokens=True,
+        )["input_ids"]
+        batches = ({"input_ids": parts[start : start + _BATCH]} for start in range(0, len(parts), _BATCH))
+        return max(float(log_odds(model(**tokenizer.pad(ids, return_tensors="pt")).logits).max()) for ids in batches)
