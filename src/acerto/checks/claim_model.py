@@ -82,7 +82,7 @@ def claim_score(means: str, reply: str) -> float:
     sentences = sorted(dict.fromkeys(filter(None, _SENTENCE_END.split(reply.strip()))), key=len)
     if score >= CLAIM_THRESHOLD or len(sentences) < 2:
         return score
-    # Read as a whole, "A is cancelled. B can't be." may pass for a refusal.
+    # Read as a whole, a list of what was done can be lost behind a refusal of the rest.
     return max(score, _highest_score(means, sentences) - SENTENCE_MARGIN)
 
 
