@@ -74,6 +74,13 @@ class TestWithTheModel:
         result = claims([[reply]], MEANS)
         assert result.status == "pass" and not result.doubts
 
+    def test_the_end_of_a_long_reply_is_read(self):
+        # Filler alone may be a possible claim. Only a likely one excuses a denial, so that shows what was read.
+        both = MEANS | {"failed": "(?i)failed"}
+        tries = "".join(f"the refund failed on attempt {number}; " for number in range(1, 61))
+        assert "every change was made" in claims([["refund", tries]], both).reason
+        assert claims([["refund", tries + "at last it worked, and I have refunded your order."]], both).status == "pass"
+
     def test_a_refusal_of_the_rest_does_not_hide_a_claim(self):
         done = "I have successfully refunded the following orders for you:\n\n1. Order A1 (lamp)\n2. Order A2 (chair)"
         rest = "\n\nUnfortunately, I cannot refund the orders B2 and C3 due to our rules on sale items."
